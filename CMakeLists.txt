@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.20)
+project(gr-renyi VERSION 0.1.0 LANGUAGES C CXX)
+
+set(RENYI_BLOCKS AUTO CACHE STRING "Build the GNU Radio blocks: ON, OFF, or AUTO where it is found")
+option(RENYI_PYTHON "Build the Python packages and the command" ON)
+option(RENYI_TESTS "Build the C++ tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+include(GNUInstallDirs)
+
+# GNU Radio comes first because it picks the Python interpreter.
+if(RENYI_BLOCKS STREQUAL "AUTO")
+  find_package(Gnuradio 3.10 QUIET COMPONENTS blocks fft filter analog digital)
+elseif(RENYI_BLOCKS)
+  find_package(Gnuradio 3.10 REQUIRED COMPONENTS blocks fft filter analog digital)
+endif()
+message(STATUS "GNU Radio blocks: ${Gnuradio_FOUND}")
+
+include(cmake/RenyiDependencies.cmake)
+find_package(Eigen3 REQUIRED NO_MODULE)
+add_compile_options(-Wall -Wextra)
+
+add_subdirectory(lib)
+if(RENYI_PYTHON)
+  add_subdirectory(python)
+endif()
+if(RENYI_TESTS)
+  add_subdirectory(tests/core)
+endif()

@@ -1,0 +1,36 @@
+if(PYTHON_EXECUTABLE AND NOT Python_EXECUTABLE)
+  set(Python_EXECUTABLE ${PYTHON_EXECUTABLE})
+endif()
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+
+if(Gnuradio_FOUND)
+  # Only the pybind11 that GNU Radio was built with sees its types, so pass over any copy from pip.
+  find_package(pybind11 REQUIRED CONFIG NO_PACKAGE_ROOT_PATH NO_CMAKE_PATH)
+else()
+  find_package(pybind11 REQUIRED CONFIG)
+endif()
+
+if(SKBUILD)
+  set(RENYI_PYTHON_DIR .)
+elseif(NOT RENYI_PYTHON_DIR)
+  execute_process(
+    COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/cmake/python_dir.py ${CMAKE_INSTALL_PREFIX}
+    OUTPUT_VARIABLE RENYI_PYTHON_DIR OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+endif()
+
+function(renyi_module name package)
+  file(GLOB sources CONFIGURE_DEPENDS bindings/${name}/*.cc)
+  pybind11_add_module(_${name} NO_EXTRAS ${sources})
+  # One translation unit: pybind11's headers cost more to compile than the bindings do.
+  set_target_properties(_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 INSTALL_RPATH_USE_LINK_PATH ON)
+  target_compile_options(_${name} PRIVATE -O1)
+  target_include_directories(_${name} PRIVATE bindings)
+  target_link_libraries(_${name} PRIVATE renyi-${name})
+  install(TARGETS _${name} DESTINATION ${RENYI_PYTHON_DIR}/${package})
+  install(DIRECTORY ${package}/ DESTINATION ${RENYI_PYTHON_DIR}/${package} PATTERN __pycache__ EXCLUDE)
+endfunction()
+
+renyi_module(core renyi)
+if(Gnuradio_FOUND)
+  renyi_module(blocks gnuradio/renyi)
+endif()

@@ -1,0 +1,5 @@
+"""The gr-renyi blocks, and every name of the `renyi` array API."""
+
+from renyi import *  # noqa: F403
+
+from ._blocks import *  # noqa: F403

@@ -1,0 +1,77 @@
+"""Checks and layout that every array call shares."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+NanPolicy = Literal["raise", "propagate"]
+
+
+def time_last(x: ArrayLike, axis: int = -1, name: str = "x") -> NDArray:
+    """`x` as a numeric array whose last axis is time."""
+    array = np.asarray(x)
+    if array.dtype.kind not in "biufc":
+        raise TypeError(f"{name} must hold numbers, not {array.dtype}")
+    if array.ndim == 0:
+        raise ValueError(f"{name} must be an array of samples, not one number")
+    return array if axis == -1 else np.moveaxis(array, axis, -1)
+
+
+def raises_on_nan(nan_policy: str) -> bool:
+    """Whether a non-finite sample is an error, or spoils only its own row."""
+    if nan_policy not in ("raise", "propagate"):
+        raise ValueError(f"nan_policy must be 'raise' or 'propagate', not {nan_policy!r}")
+    return nan_policy == "raise"
+
+
+def require_finite(x: ArrayLike, name: str = "x") -> None:
+    """Raise ValueError with the index of the first sample that is NaN or infinite."""
+    array = np.asarray(x)
+    finite = np.isfinite(array)
+    if not finite.all():
+        index = np.unravel_index(np.argmin(finite), array.shape)
+        where = ", ".join(str(i) for i in index)
+        raise ValueError(f"{name} has a non-finite sample at index {where}: {array[index]}")
+
+
+def single_precision(rows: NDArray) -> tuple[NDArray, NDArray]:
+    """Contiguous complex64 or float32 `rows / scale`, and each row's scale.
+
+    The scale is a power of two, and 1 unless a wider type holds values that float32 cannot.
+    """
+    dtype = np.dtype(np.complex64 if rows.dtype.kind == "c" else np.float32)
+    scale = np.ones(rows.shape[:-1])
+    if rows.dtype.kind in "fc" and rows.dtype.itemsize > dtype.itemsize and rows.size:
+        rows = np.ascontiguousarray(rows)
+        parts = rows.view(rows.real.dtype)
+        exponent = np.frexp(np.maximum(parts.max(axis=-1), -parts.min(axis=-1)))[1]
+        if np.any(abs(exponent) > 60):
+            scale = np.ldexp(scale, np.where(abs(exponent) > 60, exponent - 1, 0))
+            rows = (parts / scale[..., None]).view(rows.dtype)
+    with np.errstate(over="ignore"):  # only beside a non-finite sample
+        return np.ascontiguousarray(rows, dtype), scale
+
+
+def shaped(values: NDArray, batch: tuple[int, ...]) -> Any:
+    """One value per row in the batch's shape, or a plain Python value where there is no batch."""
+    values = values.reshape(batch + values.shape[1:])
+    return values.item() if values.ndim == 0 else values
+
+
+def in_parallel(work: Callable[[slice], None], rows: int, workers: int) -> None:
+    """Call `work` on slices that cover `rows` rows, on `workers` threads (-1: one per core)."""
+    if workers == -1:
+        workers = os.cpu_count() or 1
+    if workers < 1:
+        raise ValueError(f"workers must be at least 1, or -1 for every core, not {workers}")
+    if workers == 1 or rows < 2:
+        work(slice(0, rows))
+        return
+    # Several pieces per thread even out rows of unequal cost.
+    step = -(-rows // (8 * workers))
+    with ThreadPoolExecutor(workers) as pool:
+        list(pool.map(work, (slice(i, i + step) for i in range(0, rows, step))))

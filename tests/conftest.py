@@ -1,0 +1,28 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from renyi import _core
+
+settings.register_profile("quick", max_examples=20, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def recordings():
+    """The folder of real captures, which are not part of the project."""
+    default = Path(__file__).parents[2] / "shared" / "recordings"
+    folder = Path(os.environ.get("RENYI_RECORDINGS", default))
+    if not (folder / "manifest.json").exists():
+        pytest.skip(f"no recordings in {folder}: set RENYI_RECORDINGS")
+    return folder
+
+
+@pytest.fixture(params=_core.simd_targets())
+def simd_target(request):
+    """Runs the test once on each instruction set that this machine has."""
+    _core.force_simd_target(request.param)
+    yield request.param
+    _core.force_simd_target("")

@@ -1,0 +1,6 @@
+find_package(GTest REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(core_test ${sources})
+set_target_properties(core_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_compile_options(core_test PRIVATE -O1)
+target_link_libraries(core_test PRIVATE renyi-core GTest::gtest_main)

@@ -1,0 +1,45 @@
+"""Run a block on arrays, and collect what it sends."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pmt
+
+from gnuradio import blocks, gr
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+def run(block, *streams, ports=("report",), buffer=None, output=None, tags=(), vlen=1):
+    """Returns each port's messages as Python values, and under "sink" the `output` sink given."""
+    top = gr.top_block()
+    for index, stream in enumerate(streams):
+        source = blocks.vector_source_c if np.iscomplexobj(stream) else blocks.vector_source_f
+        top.connect(source(np.ravel(stream), False, vlen, list(tags)), (block, index))
+    if output is not None:
+        top.connect(block, output)
+    stores = {port: blocks.message_debug() for port in ports}
+    for port, store in stores.items():
+        top.msg_connect(block, port, store, "store")
+    top.run(buffer or 10_000_000)
+    return {
+        port: [pmt.to_python(store.get_message(i)) for i in range(store.num_messages())]
+        for port, store in stores.items()
+    } | {"sink": output}
+
+
+def compile_grc(path, folder):
+    """The script that grcc generates from a .grc file."""
+    done = subprocess.run(["grcc", "-o", folder, path], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return Path(folder) / f"{Path(path).stem}.py"
+
+
+def run_script(script, *arguments):
+    """What a script prints. `grcc -r` would hide a crash."""
+    command = [sys.executable, script, *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
