@@ -16,7 +16,7 @@ endfunction()
 
 renyi_library(core core renyi)
 target_link_libraries(renyi-core PRIVATE hwy::hwy renyi::fftw $<BUILD_INTERFACE:Eigen3::Eigen>)
-target_compile_options(renyi-core PRIVATE -fno-math-errno)
+target_compile_options(renyi-core PRIVATE -fno-math-errno $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
 if(NOT SKBUILD)
   install(FILES ../cmake/renyiConfig.cmake ../cmake/RenyiDependencies.cmake
           DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/renyi)

@@ -1,3 +1,8 @@
 """SNR, coherence and dependence with error bars, from Gaussian kernels over pairs of samples."""
 
+from ._constellations import *  # noqa: F403
+from ._potential import *  # noqa: F403
+from ._snr import *  # noqa: F403
+from ._snr_result import *  # noqa: F403
+
 __version__ = "0.1.0"

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <renyi/constellation.h>
+
+#include <complex>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <vector>
+
+namespace renyi {
+
+inline constexpr double min_snr_db = -10;
+inline constexpr double max_snr_db = 50;
+inline constexpr std::int64_t max_lags = 65536;
+inline constexpr std::size_t max_candidates = 64;
+
+enum class SnrStatus : std::uint8_t {
+    ok,
+    no_signal,    ///< a 1% test can't tell the window from noise
+    above_range,  ///< the reading stopped at max_snr_db
+    mismatch,     ///< the samples are not this constellation plus noise
+    invalid,      ///< a non-finite sample, or fewer than min_window
+};
+
+const char* to_string(SnrStatus status);
+
+struct SnrResult {
+    static constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
+
+    double snr_db = unknown;        ///< Es/N0
+    double std_db = unknown;        ///< its standard error
+    double signal_power = unknown;  ///< linear, in the input's units
+    double noise_power = unknown;   ///< total complex variance
+    /// Cycles per symbol at the window's middle, modulo the ambiguity. NaN if no carrier shows.
+    double frequency_offset = unknown;
+    double frequency_ambiguity = unknown;
+    std::int32_t lags = 0;           ///< diagonals of pairs in the entropy estimate
+    std::int32_t constellation = 0;  ///< index among the estimator's candidates
+    SnrStatus status = SnrStatus::invalid;
+    bool refined = false;         ///< a likelihood estimate rather than the entropy estimate
+    bool standing_still = false;  ///< the constellation does not turn during the window
+
+    /// Whether the numbers describe the samples, and so may be shown without their status.
+    bool is_reading() const {
+        return status != SnrStatus::mismatch && status != SnrStatus::invalid;
+    }
+};
+
+struct SnrOptions {
+    bool carrier_locked = false;  ///< skip the search for a carrier offset
+    std::int64_t lags = 0;        ///< 0 lets each window choose
+    bool refine = true;
+};
+
+/// Estimates Es/N0 from windows of one sample per symbol. A result depends on its window alone.
+///
+/// One thread at a time may use an estimator. Estimators are cheap to make, because they share
+/// their constellations' tables.
+class SnrEstimator {
+public:
+    /// With several candidates, each window is read as the likeliest.
+    explicit SnrEstimator(std::vector<Constellation> candidates, SnrOptions options = {});
+    SnrEstimator(SnrEstimator&&) noexcept;
+    SnrEstimator& operator=(SnrEstimator&&) noexcept;
+    ~SnrEstimator();
+
+    /// Accepts any sample values. Throws std::invalid_argument only past max_window.
+    SnrResult estimate(const std::complex<float>* samples, std::size_t count);
+
+    const std::vector<Constellation>& candidates() const;
+    const SnrOptions& options() const;
+
+private:
+    class Impl;
+    std::unique_ptr<Impl> d_impl;
+};
+
+}  // namespace renyi

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// What a constellation's radii say, whatever the carrier does.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "core/simd/symbols.h"
+#include "core/snr/tables.h"
+
+namespace renyi::snr {
+
+/// Radius bins span magnitudes up to 3.84 times the RMS, which noise exceeds 4 times in 1e7.
+inline constexpr float bins_per_unit = 25;
+
+using RadiusCounts = std::array<std::uint32_t, simd::radius_bins>;
+
+struct EnvelopeFit : Estimate {
+    double log_likelihood = 0;  ///< of the radii, up to a constant that all constellations share
+    double over_noise = 0;      ///< less that of pure noise
+};
+
+/// One spectral line of the constellation: the mean of weight(|x|) exp(j order arg x) is
+/// `strength` exp(j order phase), and so n samples give a periodogram peak of n `strength`.
+struct Harmonic {
+    int order = 0;
+    double strength = 0;
+    bool real = true;
+    /// The conjugate of the mean of exp(j order arg x), given the radius bin.
+    std::array<float, simd::radius_bins> re{}, im{};
+
+    simd::HarmonicWeights weights() const {
+        return {re.data(), real ? nullptr : im.data(), bins_per_unit, order};
+    }
+};
+
+/// The distribution of magnitudes at unit total power, and the harmonics that go with them.
+class EnvelopeModel {
+public:
+    /// Above 24 dB a ring is thinner than the bins can show.
+    static constexpr Grid grid{-10, 1, 35};
+
+    explicit EnvelopeModel(const Constellation& constellation);
+
+    /// The maximum-likelihood SNR.
+    EnvelopeFit fit(const RadiusCounts& counts) const;
+
+    /// The few harmonics that matter at this SNR, strongest first. Together they fix the carrier
+    /// up to the constellation's symmetry.
+    const std::vector<Harmonic>& harmonics(double snr_db) const;
+
+    int symmetry() const { return d_symmetry; }
+
+private:
+    static constexpr Grid harmonic_grid{0, 2, 13};
+    using Bins = std::array<double, simd::radius_bins>;
+
+    struct Ring {
+        double radius = 0;
+        double probability = 0;
+        /// The sum of probability times exp(j m symmetry angle), for m = 1, 2, ...
+        std::vector<std::complex<double>> coefficients;
+    };
+
+    Bins bin_probabilities(double snr_db) const;
+    std::vector<Harmonic> make_harmonics(double snr_db) const;
+
+    int d_symmetry;
+    std::vector<Ring> d_rings;
+    /// Each row of the grid, and one beyond each end, then pure noise.
+    std::vector<Bins> d_log_probabilities;
+    std::vector<double> d_log_information;
+    LazyRows<std::vector<Harmonic>> d_harmonics{harmonic_grid.size};
+};
+
+}  // namespace renyi::snr

@@ -1,0 +1,379 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// One window from samples to result: scale it, find the carrier, climb the likelihood, fit the
+// ladder, and judge what came out.
+#include <renyi/snr.h>
+#include <renyi/windower.h>
+
+#include <optional>
+#include <stdexcept>
+#include <tuple>
+
+#include "core/simd/flush_denormals.h"
+#include "core/snr/carrier.h"
+#include "core/snr/ladder.h"
+#include "core/snr/model.h"
+#include "core/snr/refine.h"
+#include "core/snr/scaled_window.h"
+
+namespace renyi {
+
+using namespace snr;
+
+namespace {
+
+/// Half the range: the reading could be anything.
+constexpr double max_std_db = (max_snr_db - min_snr_db) / 2;
+
+/// What one window says about one candidate.
+struct Hypothesis {
+    std::shared_ptr<const Model> model;
+    /// The candidate that this one varies, as "16apsk-2/3" does "16apsk"; else its own index.
+    std::size_t family = 0;
+    bool plausible = true;
+    EnvelopeFit envelope;
+    std::vector<Track> tracks;
+    bool has_carrier = false;
+    bool has_line = false;
+    std::optional<Refined> refined;
+
+    double evidence() const { return refined ? refined->log_likelihood : envelope.log_likelihood; }
+    const Estimate& reading() const {
+        return refined ? static_cast<const Estimate&>(*refined) : envelope;
+    }
+};
+
+RadiusCounts radii(simd::Span x) {
+    RadiusCounts counts{};
+    simd::count_radii(x, bins_per_unit, counts.data());
+    return counts;
+}
+
+/// Whether neighbours are more alike than symbols are, as in oversampled input or a bare carrier.
+/// Unbalanced data raise the correlation at every lag, so a far one is the reference.
+bool is_oversampled(simd::Span x, const simd::Moments& moments) {
+    const std::size_t far = std::min<std::size_t>(x.size / 8, 500) + 1;
+    const std::size_t count = std::min<std::size_t>(x.size - far, 2048) / simd::block * simd::block;
+    if (count == 0) return false;
+    const auto correlation = [&](std::size_t lag) {
+        return std::abs(simd::lag_product(x, lag, count) - std::norm(moments.mean)) /
+               moments.variance();
+    };
+    const double near = correlation(1) - 3 / std::sqrt(count);
+    return near > 0.22 && (near > 0.7 || near - correlation(far) > 0.2);
+}
+
+/// Hausman's test. If the model holds, the difference between an efficient estimate and another
+/// has the difference of their variances.
+bool agree(const Estimate& efficient, const Estimate& robust) {
+    const double variance = std::pow(robust.std_db, 2) - std::pow(efficient.std_db, 2);
+    const double spread = std::sqrt(std::max(variance, std::pow(0.4 * robust.std_db, 2)));
+    return std::abs(efficient.snr_db() - robust.snr_db()) < 4 * spread;
+}
+
+}  // namespace
+
+const char* to_string(SnrStatus status) {
+    constexpr const char* names[] = {"ok", "no_signal", "above_range", "mismatch", "invalid"};
+    return names[static_cast<int>(status)];
+}
+
+class SnrEstimator::Impl {
+public:
+    Impl(std::vector<Constellation> list, SnrOptions chosen);
+    SnrResult estimate(const std::complex<float>* samples, std::size_t count);
+
+    const std::vector<Constellation> candidates;
+    const SnrOptions options;
+
+private:
+    bool several() const { return d_hypotheses.size() > 1; }
+    double fit_envelopes(bool whole);
+    void screen();
+    void find_carrier(Hypothesis& hypothesis);
+    void refine(Hypothesis& hypothesis);
+    bool worth_refining(const Hypothesis& hypothesis) const;
+    std::size_t choose() const;
+    std::size_t lags(const Hypothesis& hypothesis, bool as_guard) const;
+    LadderFit climb_ladder(const Hypothesis& hypothesis);
+    double span_ties(const Hypothesis& best, const SnrResult& result) const;
+
+    std::vector<Hypothesis> d_hypotheses;
+    double d_impulse_limit = 0;
+    ScaledWindow d_window;
+    simd::Planes d_turned;
+    CarrierSearch d_carrier;
+    Refiner d_refiner;
+    RotationBuffer d_rotation;
+};
+
+SnrEstimator::Impl::Impl(std::vector<Constellation> list, SnrOptions chosen)
+    : candidates(std::move(list)), options(chosen), d_hypotheses(candidates.size()) {
+    if (candidates.empty() || candidates.size() > max_candidates) {
+        throw std::invalid_argument("give from 1 to " + std::to_string(max_candidates) +
+                                    " constellations, not " + std::to_string(candidates.size()));
+    }
+    if (options.lags < 0 || options.lags > max_lags) {
+        throw std::invalid_argument("lags must be from 1 to " + std::to_string(max_lags) +
+                                    ", or unset, not " + std::to_string(options.lags));
+    }
+    for (std::size_t i = 0; i < candidates.size(); ++i) {
+        d_hypotheses[i].model = Model::of(candidates[i]);
+        d_hypotheses[i].family = i;
+        for (std::size_t j = 0; j < i; ++j) {
+            if (candidates[i].name().rfind(candidates[j].name() + "-", 0) == 0)
+                d_hypotheses[i].family = j;
+        }
+        // At any SNR, noise carries a point beyond this power less than once in 1e6 samples.
+        d_impulse_limit = std::max(d_impulse_limit, d_hypotheses[i].model->peak_power() + 13);
+    }
+}
+
+/// Fits each candidate's radii, and returns the best log density of the samples. Unless `whole`,
+/// a part of the window gives a first guess.
+double SnrEstimator::Impl::fit_envelopes(bool whole) {
+    const simd::Span x = d_window.span();
+    constexpr std::size_t piece = 128, pieces = 4;
+    RadiusCounts counts{};
+    if (whole || x.size <= 2 * piece * pieces) {
+        counts = radii(x);
+    } else {
+        for (std::size_t i = 0; i < pieces; ++i) {
+            simd::count_radii(x.part(x.size / pieces * i, piece), bins_per_unit, counts.data());
+        }
+    }
+    double best = -HUGE_VAL;
+    for (auto& hypothesis : d_hypotheses) {
+        hypothesis.envelope = hypothesis.model->envelope().fit(counts);
+        best = std::max(best, hypothesis.envelope.log_likelihood);
+    }
+    for (int bin = 0; whole && bin + 1 < simd::radius_bins; ++bin) {
+        if (counts[bin] > 0) best -= counts[bin] * std::log((bin + 0.5) * d_window.unit());
+    }
+    return best;
+}
+
+/// Rules out candidates by their radii. Code rates of one family differ in nothing else, so only
+/// the best of them goes on, with a head start for the plain one.
+void SnrEstimator::Impl::screen() {
+    const auto score = [&](std::size_t i) {
+        return d_hypotheses[i].envelope.log_likelihood + (d_hypotheses[i].family == i ? 6 : 0);
+    };
+    const double margin = 15 + 0.01 * d_window.span().size;
+    for (std::size_t i = 0; i < d_hypotheses.size(); ++i) {
+        auto& hypothesis = d_hypotheses[i];
+        hypothesis.plausible = true;
+        hypothesis.has_carrier = hypothesis.has_line = false;
+        hypothesis.refined.reset();
+        for (std::size_t j = 0; j < d_hypotheses.size(); ++j) {
+            const bool related = d_hypotheses[j].family == hypothesis.family;
+            if (score(j) > score(i) + (related ? 0 : margin)) hypothesis.plausible = false;
+        }
+    }
+}
+
+void SnrEstimator::Impl::find_carrier(Hypothesis& hypothesis) {
+    d_carrier.find(d_window.span(), hypothesis.model->envelope(), hypothesis.envelope.snr_db(),
+                   options.carrier_locked, hypothesis.tracks);
+    double found = 0, significant = 0;
+    for (Track& track : hypothesis.tracks) {
+        track.has_dc = d_window.centred();
+        found += track.found ? 1 : 0;
+        significant += track.significant ? 1 : 0;
+    }
+    hypothesis.has_carrier = found >= 0.9 * hypothesis.tracks.size();
+    hypothesis.has_line = significant >= 0.5 * hypothesis.tracks.size();
+}
+
+void SnrEstimator::Impl::refine(Hypothesis& hypothesis) {
+    const Model& model = *hypothesis.model;
+    Estimate start = hypothesis.envelope;
+    start.noise = noise_share(std::max(start.snr_db(), -3.0));
+    start.signal = 1 - start.noise;
+    hypothesis.refined = d_refiner.run(model.likelihood(), model.envelope().symmetry(),
+                                       d_window.span(), start, hypothesis.tracks, several());
+}
+
+bool SnrEstimator::Impl::worth_refining(const Hypothesis& hypothesis) const {
+    const double snr_db = hypothesis.envelope.snr_db();
+    // Without lock, only decisions pin DC and phase down well enough for a strong signal.
+    if (several() || (!options.carrier_locked && (snr_db > 12 || d_window.centred()))) return true;
+    if (!options.refine) return false;
+    const Model& model = *hypothesis.model;
+    const std::size_t count = d_window.span().size, planned = lags(hypothesis, true);
+    if (planned * model.collision() < 16) return true;  // too few equal pairs to near the bound
+    const double bound = db_per_log / std::sqrt(count * model.likelihood().information(snr_db).snr);
+    return bound < 0.97 * ladder_std_db(model.ladder(), snr_db, count, planned);
+}
+
+/// The likeliest candidate. One that shows a carrier beats any that shows none, and a simpler one
+/// wins a near tie.
+std::size_t SnrEstimator::Impl::choose() const {
+    std::size_t best = 0;
+    std::tuple<bool, bool, double> best_rank{false, false, -HUGE_VAL};
+    for (std::size_t i = 0; i < d_hypotheses.size(); ++i) {
+        const auto& hypothesis = d_hypotheses[i];
+        const std::tuple rank{hypothesis.plausible, hypothesis.refined.has_value(),
+                              hypothesis.evidence() - 0.2 * i};
+        if (rank <= best_rank) continue;
+        best_rank = rank;
+        best = i;
+    }
+    return best;
+}
+
+/// A ladder that only guards the likelihood needs a few equal symbols per sample.
+std::size_t SnrEstimator::Impl::lags(const Hypothesis& hypothesis, bool as_guard) const {
+    if (options.lags > 0) return options.lags;
+    const std::size_t count = d_window.span().size;
+    const double for_guard = std::clamp(4 / hypothesis.model->collision(), 16.0, 64.0);
+    const std::size_t wanted = as_guard
+                                   ? std::max<std::size_t>(std::lround(for_guard), 65536 / count)
+                                   : std::max<std::size_t>(64, 262144 / count);
+    return std::min(wanted, count - 4);
+}
+
+LadderFit SnrEstimator::Impl::climb_ladder(const Hypothesis& hypothesis) {
+    simd::Span x = d_window.span();
+    simd::Moments moments = d_window.moments();
+    const auto& tracks = hypothesis.tracks;
+    const bool turn = hypothesis.has_carrier && (tracks.size() > 1 || !tracks[0].steady()) &&
+                      !(options.carrier_locked && std::all_of(tracks.begin(), tracks.end(),
+                                                              [](auto& t) { return t.steady(); }));
+    if (turn || d_window.has_impulses()) {
+        d_turned.resize(x.size);
+        float *re = d_turned.re(), *im = d_turned.im();
+        for (std::size_t i = 0; turn && i < tracks.size(); ++i) {
+            const Track& track = tracks[i];
+            simd::turn_back(x.part(track.begin, track.size), track.dc, d_rotation.of(track),
+                            re + track.begin, im + track.begin);
+        }
+        if (!turn) {
+            std::copy_n(x.re, x.size, re);
+            std::copy_n(x.im, x.size, im);
+        }
+        if (d_window.has_impulses()) ScaledWindow::drop_impulses(d_turned);
+        d_turned.pad();
+        x = d_turned.span();
+        moments = simd::moments(x);
+    }
+    // A bare carrier, once turned back, can leave nothing.
+    if (!(moments.variance() > 1e-5 * moments.power)) return {{1e-9, 1, max_std_db}, 0, true};
+
+    const auto& refined = hypothesis.refined;
+    const bool guarding = options.refine && refined && refined->converged;
+    LadderPlan plan{lags(hypothesis, guarding), options.lags == 0, {}};
+    if (guarding && refined->decisive && plan.lags <= 8) plan.known_noise = refined->noise;
+    LadderFit fit = fit_ladder(hypothesis.model->ladder(), x, moments.variance(), plan);
+    // Following the phase took up some of the noise.
+    if (refined) fit.noise /= 1 - refined->wander / (2 * x.size);
+    fit.mismatch = fit.mismatch || is_oversampled(x, moments);
+    return fit;
+}
+
+/// The standard error whose 95% interval covers those of the candidates that are nearly as likely.
+double SnrEstimator::Impl::span_ties(const Hypothesis& best, const SnrResult& result) const {
+    constexpr double tie = 3.5, quantile = 1.96;
+    double std_db = result.std_db;
+    for (const auto& other : d_hypotheses) {
+        if (&other == &best || !other.plausible ||
+            other.refined.has_value() != best.refined.has_value() ||
+            other.evidence() < best.evidence() - tie) {
+            continue;
+        }
+        const double apart = std::abs(other.reading().snr_db() - result.snr_db);
+        std_db = std::max(std_db, apart / quantile + other.reading().std_db);
+    }
+    return std_db;
+}
+
+SnrResult SnrEstimator::Impl::estimate(const std::complex<float>* samples, std::size_t count) {
+    SnrResult result;
+    if (count < min_window) return result;
+    check_window(count, 0, sizeof *samples);
+    const simd::FlushDenormals flush;
+    const auto content = d_window.load(samples, count, d_impulse_limit);
+    if (content == ScaledWindow::Content::not_finite) return result;
+    if (content == ScaledWindow::Content::constant) {
+        result.snr_db = min_snr_db;
+        result.std_db = max_std_db;
+        result.signal_power = result.noise_power = 0;
+        result.frequency_ambiguity = 1.0 / d_hypotheses[0].model->envelope().symmetry();
+        result.status = SnrStatus::no_signal;
+        return result;
+    }
+
+    if (d_window.mean_in_doubt()) {
+        const double as_offset = fit_envelopes(true);
+        d_window.centre(false);
+        if (fit_envelopes(true) < as_offset) d_window.centre(true);
+    }
+    fit_envelopes(several());
+    // A weak signal's first guess needs every sample.
+    if (!several() && d_hypotheses[0].envelope.std_db > 1) fit_envelopes(true);
+    screen();
+    for (auto& hypothesis : d_hypotheses) {
+        if (!hypothesis.plausible) continue;
+        find_carrier(hypothesis);
+        if (hypothesis.has_carrier && (hypothesis.has_line || !several()) &&
+            worth_refining(hypothesis)) {
+            refine(hypothesis);
+        }
+    }
+    result.constellation = static_cast<std::int32_t>(choose());
+    const Hypothesis& best = d_hypotheses[result.constellation];
+    if (!best.has_line || !best.has_carrier) fit_envelopes(true);
+
+    const LadderFit ladder = climb_ladder(best);
+    const bool usable =
+        best.refined ? best.refined->converged : best.envelope.snr_db() < 18 && !best.has_carrier;
+    result.refined = options.refine && usable && agree(best.reading(), ladder) &&
+                     (!best.refined || best.refined->std_db < 1.5 * ladder.std_db);
+    const Estimate& reading = result.refined ? best.reading() : ladder;
+    result.snr_db = std::clamp(reading.snr_db(), min_snr_db, max_snr_db);
+    result.std_db = reading.std_db;
+    result.std_db = std::fmin(span_ties(best, result), max_std_db);
+    const double power = (reading.signal + reading.noise) * d_window.unit();
+    result.noise_power = power * noise_share(result.snr_db);
+    result.signal_power = power - result.noise_power;
+    result.lags = static_cast<std::int32_t>(ladder.lags);
+
+    const int symmetry = best.model->envelope().symmetry();
+    result.frequency_ambiguity = 1.0 / symmetry;
+    if (options.carrier_locked) result.frequency_offset = 0;
+    if (best.has_carrier) {
+        const Track& middle = best.tracks[best.tracks.size() / 2];
+        if (middle.found) result.frequency_offset = middle.offset(symmetry);
+        result.standing_still =
+            std::all_of(best.tracks.begin(), best.tracks.end(),
+                        [&](auto& track) { return track.movement(symmetry) * symmetry < 0.5; });
+    }
+
+    // Twice 3 is a one-sided likelihood-ratio test at 0.7%, and the line's adds 0.2%.
+    const bool has_signal =
+        best.has_line || best.envelope.over_noise > 3 || result.snr_db - 6 * reading.std_db > 0;
+    result.status = ladder.mismatch               ? SnrStatus::mismatch
+                    : !has_signal                 ? SnrStatus::no_signal
+                    : result.snr_db == max_snr_db ? SnrStatus::above_range
+                                                  : SnrStatus::ok;
+    return result;
+}
+
+SnrEstimator::SnrEstimator(std::vector<Constellation> candidates, SnrOptions options)
+    : d_impl(std::make_unique<Impl>(std::move(candidates), options)) {}
+SnrEstimator::SnrEstimator(SnrEstimator&&) noexcept = default;
+SnrEstimator& SnrEstimator::operator=(SnrEstimator&&) noexcept = default;
+SnrEstimator::~SnrEstimator() = default;
+
+SnrResult SnrEstimator::estimate(const std::complex<float>* samples, std::size_t count) {
+    return d_impl->estimate(samples, count);
+}
+
+const std::vector<Constellation>& SnrEstimator::candidates() const {
+    return d_impl->candidates;
+}
+
+const SnrOptions& SnrEstimator::options() const {
+    return d_impl->options;
+}
+
+}  // namespace renyi

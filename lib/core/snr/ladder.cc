@@ -1,0 +1,303 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/snr/ladder.h"
+
+#include <Eigen/Cholesky>
+#include <Eigen/LU>
+
+#include "core/snr/ladder_model.h"
+
+namespace renyi::snr {
+namespace {
+
+constexpr int group = simd::rungs_per_group, most = rung_count + 1;
+constexpr Grid grid = LadderModel::grid;
+using Vector = Eigen::Matrix<double, Eigen::Dynamic, 1, 0, most, 1>;
+using Slopes = Eigen::Matrix<double, Eigen::Dynamic, 2, 0, most, 2>;
+using Matrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, 0, most, most>;
+
+/// Real links correlate neighbouring symbols, so the pairs start three lags further out.
+simd::Lags lags_for(std::size_t samples, std::size_t count) {
+    count = std::min(count, samples - 1);
+    return {std::min<std::size_t>(4, samples - count), count};
+}
+
+/// The sum over samples of d (d - 1), where d is the number of pairs that a sample is in.
+double sharing(std::size_t samples, simd::Lags lags) {
+    const auto partners = [&](std::size_t room) {
+        return room < lags.first ? 0.0 : std::min(room - lags.first + 1, lags.count);
+    };
+    const std::size_t edge = std::min(lags.last(), samples / 2);
+    double sum = 0;
+    for (std::size_t i = 0; i <= edge; ++i) {
+        const double d = partners(i) + partners(samples - 1 - i);
+        sum += d * (d - 1) * (i < edge ? 2 : samples - 2 * edge);
+    }
+    return sum;
+}
+
+/// The kernel means of rungs [top, end) over some lags.
+struct Rungs {
+    Rungs(std::size_t samples, simd::Lags lags)
+        : samples(samples), pairs(lags.pairs(samples)), shared(sharing(samples, lags)) {}
+
+    double samples, pairs, shared;
+    int top = 0, end = 0;
+    std::array<double, rung_count> sums{};
+
+    double mean(int rung) const { return sums[rung] / pairs; }
+};
+
+/// How far the samples may depart from the model, as relative standard deviations.
+struct Tolerance {
+    double ridge;      ///< of each statistic's own standard deviation
+    double rung;       ///< of each statistic by itself
+    double outliers;   ///< of all rungs together, as when some symbols lie elsewhere
+    double collision;  ///< of the chance of equal symbols, as with unbalanced data
+};
+constexpr Tolerance exact{0.005, 0, 0, 0}, real_world{0.03, 0.002, 0.03, 0.25};
+
+/// Generalised least squares for total power and SNR, on the variance and the useful rungs.
+class Fit {
+public:
+    Fit(const LadderModel& model, const Rungs& rungs, const Tolerance& tolerance, double snr_db)
+        : d_model(model), d_rungs(rungs), d_tolerance(tolerance), d_snr_db(snr_db) {}
+
+    void solve() {
+        // The weights belong to the row nearest the answer, which takes a round or two to find.
+        for (int round = 0; round < 4 && (round == 0 || std::abs(d_snr_db - grid.at(d_row)) > 0.75);
+             ++round) {
+            weigh();
+            for (int i = 0; i < 20 && step(); ++i) {
+            }
+        }
+    }
+
+    /// Sets the weights for the present SNR.
+    void weigh() {
+        d_row = grid.nearest(d_snr_db);
+        const double noise = noise_share(grid.at(d_row));
+        int end = d_rungs.top + 2;
+        while (end < d_rungs.end && rung_variance(end) > noise / 3) ++end;
+        d_size = 1 + end - d_rungs.top;
+
+        const auto& spread = d_model.spread(d_row);
+        const double pairs = d_rungs.pairs;
+        Matrix covariance(d_size, d_size);
+        Vector outliers = Vector::Zero(d_size), collision = outliers;
+        covariance(0, 0) = spread.shared_sample(0, 0) / d_rungs.samples;
+        for (int i = 1; i < d_size; ++i) {
+            const int k = d_rungs.top + i;
+            covariance(i, 0) = 2 * spread.shared_sample(k, 0) / d_rungs.samples;
+            for (int j = 1; j <= i; ++j) {
+                const int q = d_rungs.top + j;
+                covariance(i, j) =
+                    (spread.shared_sample(k, q) * d_rungs.shared / pairs + spread.same_pair(k, q)) /
+                    pairs;
+            }
+            const auto mean = d_model.mean(rung_variance(k - 1), 1 - noise, noise);
+            covariance(i, i) += 2 / std::pow(mean.value * pairs, 2);  // nearly empty rungs
+            outliers[i] = d_tolerance.outliers;
+            collision[i] = d_tolerance.collision * mean.by_log_collision / mean.value;
+        }
+        covariance(0, 0) += 1 / std::pow(d_rungs.samples, 2);
+        covariance.diagonal() *= 1 + std::pow(d_tolerance.ridge, 2);
+        covariance.diagonal().array() += std::pow(d_tolerance.rung, 2);
+        covariance(0, 0) += std::pow(d_tolerance.outliers, 2);
+        // Quadrature error can leave the matrix just short of positive; more ridge mends that.
+        d_factor.compute(covariance + outliers.lazyProduct(outliers.transpose()) +
+                         collision.lazyProduct(collision.transpose()));
+        for (double ridge = 1e-4; d_factor.info() != Eigen::Success && ridge < 1e3; ridge *= 10) {
+            covariance.diagonal() *= 1 + ridge;
+            d_factor.compute(covariance);
+        }
+    }
+
+    /// One Gauss-Newton step; false once it no longer moves.
+    bool step() {
+        const double noise = noise_share(d_snr_db);
+        Vector residual(d_size);
+        Slopes slopes(d_size, 2);
+        d_means.resize(d_size);
+        d_means[0] = d_power;
+        residual[0] = 1 / d_power - 1;
+        slopes.row(0) << 1, 0;
+        for (int i = 1; i < d_size; ++i) {
+            const auto mean = mean_of(d_rungs.top + i - 1);
+            d_means[i] = mean.value;
+            residual[i] = d_rungs.mean(d_rungs.top + i - 1) / mean.value - 1;
+            slopes(i, 0) = (mean.by_log_signal + mean.by_log_noise) / mean.value;
+            slopes(i, 1) = (mean.by_log_signal * noise - mean.by_log_noise * (1 - noise)) /
+                           (mean.value * db_per_log);
+        }
+        d_factor.matrixL().solveInPlace(residual);
+        for (int c = 0; c < 2; ++c) d_factor.matrixL().solveInPlace(slopes.col(c));
+        const Eigen::Matrix2d information = slopes.transpose().lazyProduct(slopes);
+        const Eigen::Matrix2d covariance = information.inverse();
+        const Eigen::Vector2d score = slopes.transpose().lazyProduct(residual);
+        const double wanted = (covariance * score)[1];
+        if (!std::isfinite(wanted)) return false;
+        const double limit = d_snr_db > 40 ? 6 : 2;
+        const double moved = std::clamp(d_snr_db + std::clamp(wanted, -limit, limit), grid.first_db,
+                                        grid.at(grid.size - 1)) -
+                             d_snr_db;
+        const double log_power = (score[0] - information(0, 1) * moved) / information(0, 0);
+        d_snr_db += moved;
+        d_power = std::clamp(d_power * (1 + std::clamp(log_power, -0.2, 0.2)), 0.3, 3.0);
+        d_std_db = std::sqrt(std::abs(covariance(1, 1)));
+        d_chi_square = (residual - slopes * Eigen::Vector2d(log_power, moved)).squaredNorm();
+        d_influence = slopes * covariance.col(1);
+        return std::abs(moved) > 0.02 || std::abs(log_power) > 0.002;
+    }
+
+    /// How many standard errors higher the SNR reads on `near`, a subset of the same pairs.
+    double excess(const Rungs& near) const {
+        const Vector weights = d_factor.matrixU().solve(d_influence);
+        const auto& spread = d_model.spread(d_row);
+        double difference = 0, variance = 0;
+        for (int i = 1; i < d_size; ++i) {
+            const int k = d_rungs.top + i;
+            difference += weights[i] * (near.mean(k - 1) - d_rungs.mean(k - 1)) / d_means[i];
+            for (int j = 1; j < d_size; ++j) {
+                const int q = d_rungs.top + j;
+                const double shared = near.shared / std::pow(near.pairs, 2) -
+                                      d_rungs.shared / std::pow(d_rungs.pairs, 2);
+                variance += weights[i] * weights[j] *
+                            (spread.same_pair(k, q) * (1 / near.pairs - 1 / d_rungs.pairs) +
+                             spread.shared_sample(k, q) * shared);
+            }
+        }
+        return difference / std::sqrt(std::abs(variance));
+    }
+
+    /// Whether the rungs too narrow for the fit show finer structure than noise would leave.
+    bool has_fine_structure() const {
+        const auto& spread = d_model.spread(d_row);
+        const int last = d_rungs.top + d_size - 2;
+        const double level = d_rungs.mean(last) / d_means[d_size - 1];
+        for (int k = last + 1; k < std::min(d_rungs.end, last + 6); ++k) {
+            const double expected = level * mean_of(k).value;
+            const double variance = spread.same_pair(1 + k, 1 + k) / d_rungs.pairs +
+                                    2 / std::pow(expected * d_rungs.pairs, 2) + std::pow(0.03, 2);
+            if (d_rungs.mean(k) / expected - 1 > 5 * std::sqrt(variance)) return true;
+        }
+        return false;
+    }
+
+    double snr_db() const { return d_snr_db; }
+    double std_db() const { return d_std_db; }
+    double power() const { return d_power; }
+    double chi_square() const { return d_chi_square; }
+
+private:
+    LadderModel::Mean mean_of(int rung) const {
+        const double noise = d_power * noise_share(d_snr_db);
+        return d_model.mean(rung_variance(rung), d_power - noise, noise);
+    }
+
+    const LadderModel& d_model;
+    const Rungs& d_rungs;
+    Tolerance d_tolerance;
+    double d_snr_db, d_power = 1, d_std_db = 0, d_chi_square = 0;
+    int d_row = 0, d_size = 0;
+    Eigen::LLT<Matrix> d_factor;
+    Vector d_means, d_influence;
+};
+
+/// The SNR on the grid with the best heavy-tailed likelihood: the basin, with no first guess.
+double scan(const LadderModel& model, const Rungs& rungs) {
+    using Column = Eigen::Array<float, grid.size, 1>;
+    const auto count = static_cast<float>(1 / rungs.pairs);
+    Eigen::Array<double, grid.size, 1> loss = Eigen::Array<double, grid.size, 1>::Ones();
+    for (int k = rungs.top; k < rungs.end; ++k) {
+        const auto measured = static_cast<float>(rungs.mean(k));
+        const Column both = model.grid_means().col(k) + measured;
+        const Column variance = both * (count / 4) + both.square() * 2e-4F + 2 * count * count;
+        loss *=
+            (1 + (model.grid_means().col(k) - measured).square() / (4 * variance)).cast<double>();
+    }
+    int row = 0;
+    loss.minCoeff(&row);
+    return grid.at(row);
+}
+
+/// Sums over some lags, and over their nearest quarter.
+struct Measurement {
+    Measurement(std::size_t samples, simd::Lags lags)
+        : near_lags{lags.first, std::max<std::size_t>(1, lags.count / 4)},
+          far_lags{lags.first + near_lags.count, lags.count - near_lags.count},
+          all(samples, lags),
+          near(samples, near_lags) {}
+
+    /// Adds the next group of rungs.
+    void extend(simd::Span x, double variance, bool with_near) {
+        const int k = all.end;
+        const double widest = variance * rung_variance(k);
+        if (with_near) {
+            simd::add_rung_sums(x, near_lags, widest, &near.sums[k]);
+            std::copy_n(&near.sums[k], group, &all.sums[k]);
+        }
+        const simd::Lags both{near_lags.first, near_lags.count + far_lags.count};
+        simd::add_rung_sums(x, with_near ? far_lags : both, widest, &all.sums[k]);
+        all.end += group;
+    }
+
+    simd::Lags near_lags, far_lags;
+    Rungs all, near;
+};
+
+/// Measures as many rungs as the SNR needs, and returns a start for the fit.
+double measure(const LadderModel& model, simd::Span x, double variance, const LadderPlan& plan,
+               Measurement& m) {
+    if (plan.known_noise) {
+        const double noise = std::min(*plan.known_noise / variance, 0.5);
+        const auto narrowest = static_cast<int>(std::lround(std::log2(rung_variance(0) / noise)));
+        m.all.top = m.all.end = std::clamp(narrowest + 1 - group, 0, rung_count - group);
+        m.extend(x, variance, plan.may_shorten);
+        return grid.at(grid.position(to_db(1 / noise - 1)));
+    }
+    m.extend(x, variance, plan.may_shorten);
+    m.extend(x, variance, plan.may_shorten);
+    const double start = scan(model, m.all);
+    if (noise_share(start) > 4 * rung_variance(m.all.end - 1)) return start;
+    m.extend(x, variance, plan.may_shorten);
+    return scan(model, m.all);
+}
+
+}  // namespace
+
+LadderFit fit_ladder(const LadderModel& model, simd::Span x, double variance,
+                     const LadderPlan& plan) {
+    // Ideal samples give a chi-square near the number of rungs.
+    constexpr double ideal_chi_square = 45, tolerable_chi_square = 80;
+    constexpr std::size_t fewest_lags = 8;
+
+    for (simd::Lags lags = lags_for(x.size, plan.lags);; lags.count /= 2) {
+        Measurement m(x.size, lags);
+        const double start = measure(model, x, variance, plan, m);
+        std::optional<Fit> fit(std::in_place, model, m.all, exact, start);
+        fit->solve();
+        if (fit->chi_square() > ideal_chi_square) {
+            fit.emplace(model, m.all, real_world, start);
+            fit->solve();
+        }
+        // Phase noise makes far pairs read lower than near ones.
+        if (plan.may_shorten && lags.count >= 2 * fewest_lags && fit->excess(m.near) > 3) continue;
+
+        const double power = variance * fit->power(), noise = power * noise_share(fit->snr_db());
+        return {{(power - noise) / model.variance_share(), noise, fit->std_db()},
+                lags.count,
+                fit->chi_square() > tolerable_chi_square || fit->has_fine_structure()};
+    }
+}
+
+double ladder_std_db(const LadderModel& model, double snr_db, std::size_t samples,
+                     std::size_t lags) {
+    Rungs rungs(samples, lags_for(samples, lags));
+    rungs.end = rung_count;
+    Fit fit(model, rungs, exact, grid.at(grid.position(snr_db + to_db(model.variance_share()))));
+    fit.weigh();
+    fit.step();
+    return fit.std_db();
+}
+
+}  // namespace renyi::snr

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// The entropy estimate: fit a ladder of kernel means to the constellation's model.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "core/simd/planes.h"
+#include "core/snr/tables.h"
+
+namespace renyi::snr {
+
+class LadderModel;
+
+struct LadderPlan {
+    std::size_t lags = 0;
+    bool may_shorten = false;  ///< drop far lags that read lower than near ones
+    /// Where the noise power is known and the points are well apart, one group of rungs will do.
+    std::optional<double> known_noise;
+};
+
+struct LadderFit : Estimate {
+    std::size_t lags = 0;
+    bool mismatch = false;
+};
+
+/// `x` holds at least 16 samples, not all equal, whose variance is given.
+LadderFit fit_ladder(const LadderModel& model, simd::Span x, double variance,
+                     const LadderPlan& plan);
+
+/// The standard error that fit_ladder() would have.
+double ladder_std_db(const LadderModel& model, double snr_db, std::size_t samples,
+                     std::size_t lags);
+
+}  // namespace renyi::snr

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/simd/posterior.h"
+#include "core/snr/tables.h"
+
+namespace renyi::snr {
+
+/// Derivatives of the log likelihood by the logs of gain and of noise power.
+struct Scores {
+    explicit Scores(const simd::PosteriorSums& sums)
+        : gain(2 * M_LN2 * (sums.radial - sums.squared_error)),
+          noise(M_LN2 * sums.squared_error - sums.weight) {}
+
+    double gain;
+    double noise;
+};
+
+/// The derivative by phase is this times a sum of tangential errors.
+inline constexpr double phase_score_per_error = 2 * M_LN2;
+
+/// Fisher information per sample. Gain and noise are taken as logs.
+struct Information {
+    double gain = 0;
+    double coupling = 0;  ///< between gain and noise, over `gain`
+    double snr = 0;       ///< of ln SNR, with the scale unknown: the inverse of the bound
+    double noise = 0;
+    double phase = 0;
+    double phase_growth = 0;  ///< d ln(phase) / d ln(SNR)
+    double shift = 0;         ///< of a DC offset, relative to that of known symbols
+
+    /// Whether decisions are nearly always right, so that one scoring step is exact.
+    bool decisive() const { return noise > 0.97; }
+};
+
+/// The likelihood of a constellation in Gaussian noise with rare outliers.
+class LikelihoodModel {
+public:
+    explicit LikelihoodModel(const Constellation& constellation);
+
+    /// Lists the points that samples can reach at this signal and noise power.
+    void prepare(double signal, double noise, simd::Mixture& mixture) const;
+
+    Information information(double snr_db) const;
+
+    /// The squared distance between the nearest two points.
+    double least_distance() const { return d_least_distance; }
+
+private:
+    static constexpr Grid grid{-12, 1, 68};
+
+    struct Point {
+        simd::Mixture::Point point;
+        double outside;  ///< squared distance from the sector that samples are mirrored into
+    };
+    struct Row {
+        double log_gain, coupling, log_snr, noise, log_phase, shift;
+    };
+
+    void find_levels(const Constellation& constellation);
+    Row make_row(double snr_db) const;
+
+    bool d_quadrant, d_octant;
+    std::vector<Point> d_points;  ///< nearest the sector first
+    std::vector<Point> d_levels;  ///< empty unless I and Q are independent and alike
+    double d_least_distance = 1e9;
+    std::vector<WeightedPoint> d_representatives;
+    LazyRows<Row> d_rows{grid.size};
+};
+
+}  // namespace renyi::snr

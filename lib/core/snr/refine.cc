@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/snr/refine.h"
+
+#include <numeric>
+
+#include "core/snr/phase_fit.h"
+
+namespace renyi::snr {
+
+Refined Refiner::run(const LikelihoodModel& model, int symmetry, simd::Span x,
+                     const Estimate& start, std::vector<Track>& tracks, bool with_log) {
+    constexpr int most_passes = 10;
+    constexpr double least_noise = 1e-6;
+    Refined fit;
+    fit.signal = start.signal;
+    fit.noise = start.noise;
+    for (int i = 0; i < most_passes && !fit.converged; ++i) {
+        const double before_db = fit.snr_db();
+        const Information information = model.information(before_db);
+        model.prepare(fit.signal, fit.noise, d_mixture);
+        Pass pass;
+        for (Track& track : tracks) {
+            if (!track.found) continue;
+            d_tangential.resize(track.phases.size());
+            const simd::Alignment alignment{d_rotation.of(track), track.steady(), track.dc,
+                                            track.leak};
+            const auto sums = simd::posterior_sums(x.part(track.begin, track.size), alignment,
+                                                   d_mixture, with_log, d_tangential.data());
+            const Scores scores(sums);
+            pass.gain_score += scores.gain;
+            pass.noise_score += scores.noise;
+            pass.samples += track.size;
+            pass.weight += sums.weight;
+            pass.log_kernel += sums.log_kernel;
+            update_phase(track, information.phase, pass);
+            update_dc(track, sums, information, symmetry, pass);
+        }
+        if (pass.weight < 0.5 * pass.samples) break;
+
+        // Fitted parameters make the samples look cleaner than they are. Integrating them out
+        // costs half the log of their information each, which grows with the SNR.
+        const double price = information.phase_growth * pass.parameters / 2;
+        const double gain_score = (pass.gain_score - 2 * price) / pass.weight;
+        const double noise_score = (pass.noise_score + price + 0.5) / pass.weight;
+        const double coupling = information.coupling;
+        const double unexplained =
+            information.snr * (1 + 4 * coupling + 4 * information.noise / information.gain);
+        const double wanted = (noise_score - coupling * gain_score) / unexplained;
+        // Where decisions are sure the step is exact; elsewhere the SNR moves by 2 dB at most.
+        const double limit = 0.46 / (1 + 2 * std::abs(coupling));
+        const double step = information.decisive() ? std::clamp(wanted, -0.97, 3.0)
+                                                   : std::clamp(wanted, -limit, limit);
+        const double log_gain =
+            std::clamp(gain_score / information.gain - coupling * step, -0.3, 0.3);
+        fit.log_likelihood = pass.log_kernel - pass.samples * std::log(fit.noise) + pass.rise +
+                             pass.weight * (gain_score * log_gain + noise_score * step) / 2 -
+                             2 * pass.parameters;
+        fit.signal *= std::exp(2 * log_gain);
+        fit.noise = std::max(fit.noise * (1 + step), least_noise * fit.signal);
+        fit.std_db = db_per_log / std::sqrt(pass.weight * model.information(fit.snr_db()).snr);
+        fit.wander = pass.wander;
+        fit.decisive = information.decisive();
+
+        const double rise = pass.rise + pass.weight * gain_score * gain_score / information.gain /
+                                            2 * (information.decisive() ? 1 : 0);
+        const double moved_db = std::abs(fit.snr_db() - before_db);
+        fit.converged = moved_db < (fit.decisive ? 1 : std::min(0.3, 0.7 * fit.std_db)) &&
+                        rise < 0.1 * std::sqrt(pass.samples);
+        if (fit.snr_db() < -10) break;
+    }
+    return fit;
+}
+
+void Refiner::update_phase(Track& track, double information, Pass& pass) {
+    const double variance = 1 / (information * simd::block);
+    d_phases.resize(track.phases.size());
+    for (std::size_t b = 0; b < d_phases.size(); ++b) {
+        d_phases[b] = track.phases[b] + phase_score_per_error * variance * d_tangential[b];
+    }
+    const PhaseFit fit = smooth_phases(d_phases, variance, track.frequency != 0);
+    double moved = 0;
+    for (std::size_t b = 0; b < d_phases.size(); ++b)
+        moved += std::pow(d_phases[b] - track.phases[b], 2);
+    track.phases.swap(d_phases);
+    track.constant = fit.constant;
+    track.slope = fit.slope / (2 * M_PI * simd::block);
+    pass.rise += moved / (2 * variance);
+    pass.parameters += fit.parameters;
+    pass.wander += fit.wander;
+}
+
+/// Moves whichever DC term the errors point to most; one at a time, since on a still carrier the
+/// two are the same thing.
+void Refiner::update_dc(Track& track, const simd::PosteriorSums& sums,
+                        const Information& information, int symmetry, Pass& pass) const {
+    constexpr double significant = 10;
+    // The frequency is known only modulo 1 / symmetry, so a leak may sit at any of those aliases.
+    const int aliases = track.has_leak ? 1 : std::gcd(symmetry, static_cast<int>(simd::block));
+    std::complex<double> leak_error;
+    int leak_alias = 0;
+    for (int alias = 0; alias < aliases; ++alias) {
+        const auto step = std::polar(1.0, 2 * M_PI * alias / aliases);
+        std::complex<double> sum;
+        for (const auto error : sums.error) sum = (sum + std::complex<double>(error)) * step;
+        if (std::norm(sum) <= std::norm(leak_error)) continue;
+        leak_error = sum;
+        leak_alias = alias;
+    }
+
+    const double spread = information.shift * sums.squared_error + 1e-30;
+    const auto claim = [&](std::complex<double> error, bool present) {
+        return present || std::norm(error) > significant * spread ? std::norm(error) : 0;
+    };
+    const double dc = claim(sums.input_error, track.has_dc);
+    const double leak = claim(leak_error, track.has_leak);
+    const double count = information.shift * (sums.weight + 1);
+    if (dc > 0 && dc > 0.8 * leak) {
+        track.dc += sums.input_error / (count * d_mixture.scale);
+        track.has_dc = true;
+    } else if (leak > 0) {
+        track.frequency += static_cast<double>(leak_alias) / aliases;
+        track.leak += leak_error / (count * d_mixture.scale);
+        track.has_leak = true;
+    }
+    pass.rise += M_LN2 * std::max(dc, leak) / count;
+    pass.parameters += 2 * (int{track.has_dc} + int{track.has_leak}) / information.phase_growth;
+}
+
+}  // namespace renyi::snr

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <vector>
+
+#include "core/snr/likelihood_model.h"
+#include "core/snr/track.h"
+
+namespace renyi::snr {
+
+struct Refined : Estimate {
+    bool converged = false;
+    bool decisive = false;      ///< the points are far apart for this noise
+    double log_likelihood = 0;  ///< less the price of the parameters; only on request
+    double wander = 0;          ///< effective parameters spent on following phase walks
+};
+
+/// Climbs the likelihood by Fisher scoring, in gain, noise, phase and DC.
+class Refiner {
+public:
+    /// Starts from `start` and the found tracks, and leaves those better aligned.
+    Refined run(const LikelihoodModel& model, int symmetry, simd::Span x, const Estimate& start,
+                std::vector<Track>& tracks, bool with_log);
+
+private:
+    /// One pass's sums over the tracks.
+    struct Pass {
+        double gain_score = 0, noise_score = 0;
+        double samples = 0, weight = 0, log_kernel = 0;
+        double parameters = 0, wander = 0;
+        double rise = 0;  ///< in log likelihood, that the changes to the tracks should bring
+    };
+
+    void update_phase(Track& track, double information, Pass& pass);
+    void update_dc(Track& track, const simd::PosteriorSums& sums, const Information& information,
+                   int symmetry, Pass& pass) const;
+
+    simd::Mixture d_mixture;
+    RotationBuffer d_rotation;
+    std::vector<float> d_tangential;
+    std::vector<double> d_phases;
+};
+
+}  // namespace renyi::snr

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <complex>
+#include <vector>
+
+#include "core/simd/symbols.h"
+
+namespace renyi::snr {
+
+/// A window at unit power, whatever its scale and however large its impulses.
+///
+/// Impulses take no part in the power. They keep their places, so that the carrier's phase runs
+/// on, but are moved to where every kernel ignores them.
+class ScaledWindow {
+public:
+    enum class Content : std::uint8_t { samples, constant, not_finite };
+
+    /// Takes in `x`, which must outlive this window's use. A sample is an impulse if its power is
+    /// over `limit` times the mean. The mean is removed if it is significant.
+    Content load(const std::complex<float>* x, std::size_t count, double limit);
+
+    /// Whether the mean was removed, and could yet be the data's rather than a DC offset.
+    bool mean_in_doubt() const;
+    /// Scales the window again, with or without its mean.
+    void centre(bool remove_mean);
+    bool centred() const { return d_centred; }
+
+    simd::Span span() const { return d_planes.span(); }
+    /// The input power that 1 stands for.
+    double unit() const;
+    /// Of span(), less its impulses.
+    simd::Moments moments() const;
+    bool has_impulses() const { return d_has_impulses; }
+
+    /// Closes up samples taken from span(), turned or not, over its impulses.
+    static void drop_impulses(simd::Planes& planes);
+
+private:
+    Content set_impulses_aside(double limit);
+    float scale(bool remove_mean);
+
+    const std::complex<float>* d_source = nullptr;
+    std::size_t d_count = 0;
+    simd::Moments d_moments{};
+    double d_source_unit = 1;
+    bool d_centred = false;
+    bool d_has_impulses = false;
+    std::vector<std::complex<float>> d_cleaned;
+    simd::Planes d_planes;
+};
+
+}  // namespace renyi::snr

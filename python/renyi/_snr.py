@@ -1,0 +1,130 @@
+"""Blind SNR of symbols."""
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _core
+from ._arrays import (
+    NanPolicy,
+    in_parallel,
+    raises_on_nan,
+    require_finite,
+    shaped,
+    single_precision,
+    time_last,
+)
+from ._snr_result import SnrResult
+
+__all__ = ["snr"]
+
+_STATUSES = np.array(_core.snr_statuses)
+_INVALID = _core.snr_statuses.index("invalid")
+_COLUMNS = 11
+
+
+def snr(
+    x: ArrayLike,
+    constellation: Any,
+    *,
+    carrier_locked: bool = False,
+    lags: int | None = None,
+    refine: bool = True,
+    probabilities: ArrayLike | None = None,
+    workers: int = 1,
+    axis: int = -1,
+    nan_policy: NanPolicy = "raise",
+) -> SnrResult:
+    """Es/N0 and its standard error from complex samples, one per symbol, at any carrier offset.
+
+    Args:
+        x: Samples at any scale. Time runs along `axis`, and the other axes are a batch.
+        constellation: A name such as "16qam", a list of names or "auto" to choose among, an array
+            of points, or a `gnuradio.digital` constellation.
+        carrier_locked: Skip the search for a carrier offset.
+        lags: Diagonals of pairs to use, which trades cost for accuracy. None lets the data choose.
+        refine: Take the likelihood estimate where it gains and the entropy estimate agrees.
+        probabilities: How often each point is sent, if not equally.
+        workers: Threads that share the batch; -1 is one per core.
+        nan_policy: "raise", or "propagate" to give a row with a non-finite sample the status
+            "invalid".
+
+    >>> rng = np.random.default_rng(1)
+    >>> x = rng.choice([1, 1j, -1, -1j], 4096) * np.exp(0.3j * np.arange(4096))
+    >>> x += rng.normal(0, np.sqrt(0.01 / 2), (4096, 2)) @ [1, 1j]
+    >>> result = snr(x, "qpsk")
+    >>> result.status, round(result.snr_db)
+    ('ok', 20)
+    """
+    samples = symbols_of(x, axis)
+    strict = raises_on_nan(nan_policy)
+    if lags is not None and operator.index(lags) < 0:
+        raise ValueError(f"lags must be at least 1, or None, not {lags}")
+    batch, count = samples.shape[:-1], samples.shape[-1]
+    options = (constellation, probabilities, bool(carrier_locked), lags or 0, bool(refine))
+    first = _core.SnrEstimator(*options)
+    rows = samples.reshape(math.prod(batch), count)
+    table = np.empty((len(rows), _COLUMNS))
+
+    def work(part: slice) -> None:
+        estimator = first if workers == 1 else _core.SnrEstimator(*options)
+        # Converting a few rows at a time keeps them in the cache.
+        step = max(1, 2**16 // max(count, 1))
+        for i in range(part.start, min(part.stop, len(rows)), step):
+            these = slice(i, min(i + step, part.stop))
+            converted, scale = single_precision(rows[these])
+            estimator.estimate(converted, table[these])
+            if rows.dtype != np.complex64:
+                with np.errstate(over="ignore"):
+                    table[these, 2:4] *= (scale * scale)[:, None]
+
+    in_parallel(work, len(rows), workers)
+    if strict and (table[:, 4] == _INVALID).any():
+        require_finite(x)
+    return _result(table, first.names, batch)
+
+
+def symbols_of(x: ArrayLike, axis: int) -> NDArray:
+    """`x` with time last, once it is known to be complex and within the size limit."""
+    samples = time_last(x, axis)
+    if samples.dtype.kind != "c":
+        raise ValueError(
+            "x must be complex, not real-valued: the noise in Q is part of Es/N0. For real audio "
+            "or IF samples use waveform_snr"
+        )
+    count = samples.shape[-1]
+    if count > _core.max_window:
+        raise ValueError(
+            f"a window holds at most {_core.max_window} samples, not {count}: "
+            "reshape x into a batch of shorter ones"
+        )
+    return samples
+
+
+class SnrReader:
+    """`snr` for one burst after another, without its set-up and checks on each call."""
+
+    def __init__(self, constellation: Any, carrier_locked: bool = False) -> None:
+        self._estimator = _core.SnrEstimator(constellation, None, carrier_locked, 0, True)
+        self._names = self._estimator.names
+        self._table = np.empty((1, _COLUMNS))
+
+    def __call__(self, samples: NDArray[np.complex64]) -> SnrResult:
+        self._estimator.estimate(samples[None], self._table)
+        return _result(self._table, self._names, ())
+
+
+def _result(table: NDArray, names: list[str], batch: tuple[int, ...]) -> SnrResult:
+    if not batch:
+        *numbers, status, index, offset, ambiguity, lags, refined, still = table[0].tolist()
+        texts = _core.snr_statuses[int(status)], names[int(index)]
+        rest = offset, ambiguity, int(lags), bool(refined), bool(still)
+        return SnrResult(*(*numbers, *texts, *rest))
+    columns = list(table.T.copy())
+    columns[4] = _STATUSES[columns[4].astype(int)]
+    columns[5] = np.array(names)[columns[5].astype(int)]
+    columns[8:] = columns[8].astype(int), columns[9].astype(bool), columns[10].astype(bool)
+    return SnrResult(*(shaped(column, batch) for column in columns))
