@@ -74,9 +74,10 @@ HWY_INLINE Complex phasor(Vec turns) {
     return times(half, half);
 }
 
-/// The rotation's phasor for the vector that starts at `lane` of block `b`.
-HWY_INLINE Complex phasor_at(const Rotation& rotation, std::size_t b, std::size_t lane) {
-    const Vec time = hn::Add(hn::Iota(Floats(), 0.5F * (1.0F - block)), splat(lane));
+/// The rotation's phasor for the vector that starts at sample `i` of piece `b`.
+HWY_INLINE Complex phasor_at(const Rotation& rotation, std::size_t b, std::size_t i) {
+    const auto first = static_cast<float>(static_cast<int>(2 * i + 1 - rotation.piece)) / 2;
+    const Vec time = hn::Add(hn::Iota(Floats(), 0), splat(first));
     return phasor(hn::MulAdd(time, splat(rotation.step[b]), splat(rotation.turns[b])));
 }
 

@@ -38,64 +38,98 @@ HWY_INLINE Kernels kernels_at(Complex y, const std::vector<Mixture::Point>& poin
     return k;
 }
 
-HWY_INLINE Kernels plane_kernels(Complex y, const Mixture& mixture) {
-    if (mixture.separable) {
+/// Any mixture. Gives the sums over (kernel sum + outlier level), and adds up the log of that.
+struct SoftDecision {
+    const Mixture& mixture;
+    bool with_log;
+    Vec logs = splat(0);
+
+    HWY_INLINE Kernels sums(Complex y) const {
+        if (!mixture.separable) return kernels_at<false>(y, mixture.points);
         const Kernels i = kernels_at<true>({y.re, y.re}, mixture.points);
         const Kernels q = kernels_at<true>({y.im, y.im}, mixture.points);
         return {hn::Mul(i.sum, q.sum),
                 {hn::Mul(i.error.re, q.sum), hn::Mul(q.error.re, i.sum)},
                 hn::MulAdd(i.squared, q.sum, hn::Mul(q.squared, i.sum))};
     }
-    if (!mixture.octant) return kernels_at<false>(y, mixture.points);
-    const auto swapped = hn::Gt(y.im, y.re);
-    Kernels k = kernels_at<false>({hn::Max(y.re, y.im), hn::Min(y.re, y.im)}, mixture.points);
-    k.error = {hn::IfThenElse(swapped, k.error.im, k.error.re),
-               hn::IfThenElse(swapped, k.error.re, k.error.im)};
-    return k;
-}
 
-HWY_INLINE Kernels mirrored_kernels(Complex y, const Mixture& mixture) {
-    const Vec mirror = mixture.quadrant ? hn::SignBit(Floats()) : splat(0);
+    HWY_INLINE Kernels operator()(Complex y) {
+        const Kernels k = sums(y);
+        const Vec density = hn::Add(k.sum, splat(mixture.outlier_level));
+        const Vec share = hn::Div(splat(1), density);
+        if (with_log) logs = hn::Add(logs, hn::Log(Floats(), density));
+        return {hn::Mul(k.sum, share), scaled(k.error, share), hn::Mul(k.squared, share)};
+    }
+};
+
+/// One point within reach: a sample is that point or an outlier, and no exponential is needed.
+struct SureDecision {
+    Complex point;
+    Vec limit;
+
+    HWY_INLINE Kernels operator()(Complex y) const {
+        const Complex d = minus(y, point);
+        const Vec distance = norm(d.re, d.im);
+        const auto near = hn::Lt(distance, limit);
+        return {hn::IfThenElseZero(near, splat(1)),
+                {hn::IfThenElseZero(near, d.re), hn::IfThenElseZero(near, d.im)},
+                hn::IfThenElseZero(near, distance)};
+    }
+};
+
+/// Mirrors `y` into the sector whose points are listed, decides, and mirrors the error back.
+template <class Decision>
+HWY_INLINE Kernels decide(Decision& decision, Complex y, Vec mirror, bool octant) {
     const Complex sign{hn::And(y.re, mirror), hn::And(y.im, mirror)};
-    Kernels k = plane_kernels({hn::Xor(y.re, sign.re), hn::Xor(y.im, sign.im)}, mixture);
+    y = {hn::Xor(y.re, sign.re), hn::Xor(y.im, sign.im)};
+    const auto swapped = hn::Gt(y.im, y.re);
+    Kernels k = decision(octant ? Complex{hn::Max(y.re, y.im), hn::Min(y.re, y.im)} : y);
+    if (octant) {
+        k.error = {hn::IfThenElse(swapped, k.error.im, k.error.re),
+                   hn::IfThenElse(swapped, k.error.re, k.error.im)};
+    }
     k.error = {hn::Xor(k.error.re, sign.re), hn::Xor(k.error.im, sign.im)};
     return k;
 }
 
-template <bool Steady>
+template <bool Steady, class Decision>
 HWY_INLINE PosteriorSums sums_over(Span x, const Alignment& alignment, const Mixture& mixture,
-                                   bool with_log, float* HWY_RESTRICT tangential) {
-    const Vec scale = splat(mixture.scale), level = splat(mixture.outlier_level);
+                                   Decision& decision, float* HWY_RESTRICT tangential) {
+    const Vec scale = splat(mixture.scale),
+              mirror = mixture.quadrant ? hn::SignBit(Floats()) : splat(0);
+    const bool octant = mixture.octant;
     const Complex dc = splat_complex(alignment.dc);
     const Complex leak = splat_complex(alignment.leak * mixture.scale);
     Complex turn = scaled(phasor_at(alignment.rotation, 0, 0), scale);
-    Vec weight = splat(0), squared = splat(0), radial = splat(0), logs = splat(0);
+    Vec weight = splat(0), squared = splat(0), fourth = splat(0), radial = splat(0);
     Complex input_error = splat_complex(0);
     HWY_ALIGN float error_re[block] = {}, error_im[block] = {};
-    for (std::size_t b = 0; b < blocks_in(x.size); ++b) {
+    const std::size_t end = blocks_in(x.size) * block, piece = alignment.rotation.piece;
+    for (std::size_t b = 0, begin = 0; begin < end; ++b, begin += piece) {
         Vec across = splat(0);
-        for (std::size_t lane = 0; lane < block; lane += hn::Lanes(Floats())) {
-            if (!Steady) turn = scaled(phasor_at(alignment.rotation, b, lane), scale);
-            const Complex y = minus(times_conj(minus(load(x, b * block + lane), dc), turn), leak);
-            const Kernels k = mirrored_kernels(y, mixture);
-            const Vec density = hn::Add(k.sum, level), share = hn::Div(splat(1), density);
-            const Complex error = scaled(k.error, share), relative = times_conj(error, y);
-            weight = hn::MulAdd(k.sum, share, weight);
-            squared = hn::MulAdd(k.squared, share, squared);
+        for (std::size_t i = begin; i < std::min(end, begin + piece); i += hn::Lanes(Floats())) {
+            const std::size_t lane = i % block;
+            if (!Steady) turn = scaled(phasor_at(alignment.rotation, b, i - begin), scale);
+            const Complex y = minus(times_conj(minus(load(x, i), dc), turn), leak);
+            const Kernels k = decide(decision, y, mirror, octant);
+            const Complex error = k.error, relative = times_conj(error, y);
+            weight = hn::Add(weight, k.sum);
+            squared = hn::Add(squared, k.squared);
+            fourth = hn::MulAdd(k.squared, k.squared, fourth);
             radial = hn::Add(radial, relative.re);
             across = hn::Add(across, relative.im);
             if (!Steady) input_error = plus(input_error, times(error, turn));
             store(hn::Add(load(error_re + lane), error.re), error_re + lane);
             store(hn::Add(load(error_im + lane), error.im), error_im + lane);
-            if (with_log) logs = hn::Add(logs, hn::Log(Floats(), density));
         }
         tangential[b] = total(across);
     }
-    const double padded = blocks_in(x.size) * block - x.size;
+
     PosteriorSums sums{total(weight),
                        total(squared),
+                       total(fourth),
                        total(radial),
-                       with_log ? total(logs) - padded * std::log(mixture.outlier_level) : 0,
+                       0,
                        total(input_error) / double{mixture.scale},
                        {}};
     const auto steady_turn = std::polar<float>(1, 2 * M_PI * alignment.rotation.turns[0]);
@@ -110,8 +144,20 @@ HWY_INLINE PosteriorSums sums_over(Span x, const Alignment& alignment, const Mix
 
 PosteriorSums SumPosterior(Span x, const Alignment& alignment, const Mixture& mixture,
                            bool with_log, float* tangential) {
-    return alignment.steady ? sums_over<true>(x, alignment, mixture, with_log, tangential)
-                            : sums_over<false>(x, alignment, mixture, with_log, tangential);
+    if (mixture.points.size() == 1 && !with_log) {
+        const auto& point = mixture.points[0];
+        SureDecision sure{splat_complex({point.re, point.im}),
+                          splat(-std::log2(mixture.outlier_level) - point.cost)};
+        return alignment.steady ? sums_over<true>(x, alignment, mixture, sure, tangential)
+                                : sums_over<false>(x, alignment, mixture, sure, tangential);
+    }
+    SoftDecision soft{mixture, with_log};
+    PosteriorSums sums = alignment.steady
+                             ? sums_over<true>(x, alignment, mixture, soft, tangential)
+                             : sums_over<false>(x, alignment, mixture, soft, tangential);
+    const double padded = blocks_in(x.size) * block - x.size;
+    if (with_log) sums.log_kernel = total(soft.logs) - padded * std::log(mixture.outlier_level);
+    return sums;
 }
 
 }  // namespace renyi::simd::HWY_NAMESPACE

@@ -33,7 +33,7 @@ struct Mixture {
 /// How a run of samples maps to the constellation: y = (x - dc) exp(-j phase) - leak.
 struct Alignment {
     Rotation rotation;
-    bool steady;  ///< the phase is the first block's throughout
+    bool steady;  ///< the phase is the first piece's throughout
     std::complex<float> dc;
     std::complex<float> leak;
 };
@@ -43,13 +43,14 @@ struct Alignment {
 struct PosteriorSums {
     double weight = 0;
     double squared_error = 0;  ///< posterior mean of |y - point|^2
+    double fourth = 0;         ///< the square of that
     double radial = 0;         ///< Re(e conj(y))
     double log_kernel = 0;     ///< log(kernel sum + outlier level), unweighted; only on request
     std::complex<double> input_error;              ///< e exp(j phase)
     std::array<std::complex<float>, block> error;  ///< e, by position in the block
 };
 
-/// Also writes each block's sum of Im(e conj(y)) to `tangential`.
+/// Also writes each piece's sum of Im(e conj(y)) to `tangential`.
 PosteriorSums posterior_sums(Span x, const Alignment& alignment, const Mixture& mixture,
                              bool with_log, float* tangential);
 

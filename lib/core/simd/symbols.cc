@@ -97,11 +97,12 @@ float Split(const std::complex<float>* x, std::size_t count, std::complex<float>
 }
 
 void TurnBack(Span x, std::complex<float> centre, Rotation rotation, float* re, float* im) {
-    for (std::size_t b = 0; b < blocks_in(x.size); ++b) {
-        for (std::size_t lane = 0; lane < block; lane += hn::Lanes(Floats())) {
-            const std::size_t i = b * block + lane;
+    const std::size_t end = blocks_in(x.size) * block;
+    for (std::size_t b = 0, begin = 0; begin < end; ++b, begin += rotation.piece) {
+        for (std::size_t i = begin; i < std::min(end, begin + rotation.piece);
+             i += hn::Lanes(Floats())) {
             const Complex centred = minus(load(x, i), splat_complex(centre));
-            const Complex z = times_conj(centred, phasor_at(rotation, b, lane));
+            const Complex z = times_conj(centred, phasor_at(rotation, b, i - begin));
             store(z.re, re + i);
             store(z.im, im + i);
         }

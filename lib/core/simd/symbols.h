@@ -10,10 +10,11 @@
 
 namespace renyi::simd {
 
-/// A phase that is linear within each block: `turns` at its middle, and `step` more per sample.
+/// A phase that is linear within each piece: `turns` at its middle, and `step` more per sample.
 struct Rotation {
     const float* turns;
     const float* step;
+    std::size_t piece;  ///< samples in each, a whole number of blocks
 };
 
 struct Moments {

@@ -108,11 +108,9 @@ std::pair<double, double> segment_phases(const Sums& sums, std::size_t length,
 
 }  // namespace
 
-void CarrierSearch::find(simd::Span x, const EnvelopeModel& model, double snr_db, bool locked,
+void CarrierSearch::find(simd::Span x, const EnvelopeModel& model, double snr_db, Mode mode,
                          std::vector<Track>& tracks) {
-    constexpr std::size_t stretch = 4096;
-    constexpr double significant = 7, likely = 2.5;
-    const auto& harmonics = model.harmonics(snr_db);
+    const std::size_t stretch = mode == Mode::brief ? 8192 : 4096;
     const std::size_t count = std::max<std::size_t>(1, (x.size + stretch / 2) / stretch);
     const auto boundary = [&](std::size_t i) {
         return i == count ? x.size : x.size * i / count / simd::block * simd::block;
@@ -125,27 +123,38 @@ void CarrierSearch::find(simd::Span x, const EnvelopeModel& model, double snr_db
         track.phases = std::move(phases);
         track.begin = boundary(i);
         track.size = boundary(i + 1) - track.begin;
-        track.phases.assign(simd::blocks_in(track.size), 0);
-        const simd::Span part = x.part(track.begin, track.size);
-
-        bool at_zero = locked;
-        Line line = d_lines.find(part, harmonics, model.symmetry(), locked);
-        if (!locked && line.evidence < significant) {
-            // A line too weak to pick out among all frequencies may still show at zero.
-            const Line zero = d_lines.find(part, harmonics, model.symmetry(), true);
-            at_zero = zero.evidence > significant;
-            if (at_zero) line = zero;
-        }
-        track.significant = line.evidence > significant;
-        track.found = track.significant || (line.evidence > likely &&
-                                            harmonics[0].strength * track.size > (at_zero ? 2 : 5));
-        if (!track.found) continue;
-        track.frequency = line.frequency;
-        follow(part, harmonics[0], line, at_zero, track);
-        if (harmonics[0].order > model.symmetry()) {
-            choose_phase_alias(part, harmonics, model.symmetry(), track);
-        }
+        if (mode == Mode::brief) track.piece *= track.size / 512 + 1;
+        track.phases.assign((track.size + track.piece - 1) / track.piece, 0);
+        find_one(x.part(track.begin, track.size), model.harmonics(std::max(snr_db, 0.0)),
+                 model.symmetry(), mode, track);
     }
+}
+
+void CarrierSearch::find_one(simd::Span x, const std::vector<Harmonic>& harmonics, int symmetry,
+                             Mode mode, Track& track) {
+    constexpr double significant = 7, likely = 2.5;
+    bool at_zero = mode != Mode::any_offset;
+    Line line = d_lines.find(x, harmonics, symmetry, at_zero);
+    if (!at_zero && line.evidence < significant) {
+        // A line too weak to pick out among all frequencies may still show at zero.
+        const Line zero = d_lines.find(x, harmonics, symmetry, true);
+        at_zero = zero.evidence > significant;
+        if (at_zero) line = zero;
+    }
+    track.significant = line.evidence > significant;
+    track.found = track.significant ||
+                  (line.evidence > likely && harmonics[0].strength * x.size > (at_zero ? 2 : 5));
+    if (!track.found) return;
+    track.frequency = line.frequency;
+    const Harmonic& followed = harmonics[line.harmonic];
+    if (mode == Mode::brief) {
+        x = line.samples;
+        std::fill(track.phases.begin(), track.phases.end(), line.phase / followed.order);
+    } else {
+        follow(x, followed, line, at_zero, track);
+    }
+    if (followed.order > symmetry)
+        choose_phase_alias(x, harmonics, followed.order, symmetry, track);
 }
 
 void CarrierSearch::mix_down(simd::Span x, const Harmonic& harmonic, const Track& track) {
@@ -165,7 +174,7 @@ void CarrierSearch::mix_down(simd::Span x, const Harmonic& harmonic, const Track
 void CarrierSearch::follow(simd::Span x, const Harmonic& harmonic, const Line& line, bool locked,
                            Track& track) {
     mix_down(x, harmonic, track);
-    const double reach = decimation * line.resolution;
+    const double reach = static_cast<double>(decimation) / line.samples.size;
     Chirp chirp{locked ? 0 : steady_frequency(d_sums, reach), 0};
     remove_chirp(d_sums, chirp, d_steady);
     const auto whole = std::accumulate(d_steady.begin(), d_steady.end(), std::complex<float>());
@@ -209,17 +218,16 @@ void CarrierSearch::follow(simd::Span x, const Harmonic& harmonic, const Line& l
         2 * M_PI * (frequency * (track.middle() - middle) - recentred * track.middle());
     std::fill(track.phases.begin(), track.phases.end(), start + std::arg(whole) / harmonic.order);
     for (std::size_t b = 0; moving && b < track.phases.size(); ++b) {
-        const double position = (b + 0.5) * simd::block / (length * decimation) - 0.5;
+        const double position = (b + 0.5) * track.piece / (length * decimation) - 0.5;
         const auto s = static_cast<std::size_t>(std::clamp(position, 0.0, d_phases.size() - 2.0));
         const double phase = d_phases[s] + (position - s) * (d_phases[s + 1] - d_phases[s]);
         track.phases[b] = start + phase / harmonic.order;
     }
 }
 
-/// The strongest harmonic fixes the phase only modulo its own order; the others settle the rest.
+/// The harmonic followed fixes the phase only modulo its own order; the others settle the rest.
 void CarrierSearch::choose_phase_alias(simd::Span x, const std::vector<Harmonic>& harmonics,
-                                       int symmetry, Track& track) {
-    const int order = harmonics[0].order;
+                                       int order, int symmetry, Track& track) {
     std::vector<double> scores(order / symmetry);
     for (const auto& harmonic : harmonics) {
         if (harmonic.order % order == 0) continue;

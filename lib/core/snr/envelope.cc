@@ -74,31 +74,54 @@ EnvelopeModel::Bins EnvelopeModel::bin_probabilities(double snr_db) const {
 }
 
 EnvelopeFit EnvelopeModel::fit(const RadiusCounts& counts) const {
+    // Only the run of bins that hold samples takes part; at high SNR that is few.
+    int first = 0, size = used_bins;
+    while (size > 1 && counts[size - 1] == 0) --size;
+    for (; size > 1 && counts[first] == 0; --size) ++first;
     const BinVector weights =
         Eigen::Matrix<std::uint32_t, used_bins, 1>::Map(counts.data()).cast<double>();
     std::array<double, grid.size + 3> scores{};
     for (std::size_t row = 0; row < scores.size(); ++row) {
-        scores[row] = weights.dot(BinVector::Map(d_log_probabilities[row].data()));
+        scores[row] = weights.segment(first, size)
+                          .dot(Eigen::VectorXd::Map(&d_log_probabilities[row][first], size));
     }
     const double* best = std::max_element(&scores[1], &scores[1 + grid.size]);
-    const double slope = (best[1] - best[-1]) / 2, curvature = 2 * best[0] - best[1] - best[-1];
-    const double shift = curvature > 0 ? std::clamp(slope / curvature, -0.5, 0.5) : 0;
+    // A parabola's peak would be off by a few hundredths of a dB; the cubic term mends that.
+    const double* centre = std::clamp<const double*>(best, &scores[2], &scores[grid.size - 1]);
+    const double cubic = (centre[2] - centre[-2] - 2 * (centre[1] - centre[-1])) / 12;
+    const double slope = (best[1] - best[-1]) / 2 - cubic,
+                 curvature = 2 * best[0] - best[1] - best[-1];
+    double shift = 0;
+    for (int i = 0; i < 3 && curvature > 0; ++i) {
+        shift = std::clamp((slope + 3 * cubic * shift * shift) / curvature, -0.6, 0.6);
+    }
     const double position = std::clamp(best - &scores[1] + shift, 0.0, grid.size - 1.0);
 
-    const int row = std::min(static_cast<int>(position), grid.size - 2);
-    const double log_information =
-        d_log_information[row] +
-        (position - row) * (d_log_information[row + 1] - d_log_information[row]);
     const double noise = noise_share(grid.at(position));
     const double peak = *best + shift * (slope - shift * curvature / 2);
-    return {{1 - noise, noise, std::exp(-log_information / 2) / std::sqrt(weights.sum() + 1)},
+    return {{1 - noise, noise, std_db(grid.at(position), weights.sum() + 1)},
             peak,
             peak - scores.back()};
+}
+
+double EnvelopeModel::std_db(double snr_db, double samples) const {
+    const double position = grid.position(snr_db);
+    const int row = std::min(static_cast<int>(position), grid.size - 2);
+    const double* logs = &d_log_information[row];
+    return std::exp(-(logs[0] + (position - row) * (logs[1] - logs[0])) / 2) / std::sqrt(samples);
 }
 
 const std::vector<Harmonic>& EnvelopeModel::harmonics(double snr_db) const {
     const int row = harmonic_grid.nearest(snr_db);
     return d_harmonics.get(row, [&] { return make_harmonics(harmonic_grid.at(row)); });
+}
+
+double EnvelopeModel::least_line(double snr_db, std::size_t samples) const {
+    const double row_db = std::floor(snr_db / harmonic_grid.step_db) * harmonic_grid.step_db;
+    if (row_db < harmonic_grid.first_db) return 0;
+    const Harmonic& strongest = harmonics(row_db).front();
+    const double coherent_for = 4 / (2e-4 * strongest.order * strongest.order);
+    return strongest.strength * std::min<double>(samples, coherent_for);
 }
 
 std::vector<Harmonic> EnvelopeModel::make_harmonics(double snr_db) const {

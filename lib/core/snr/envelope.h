@@ -45,14 +45,21 @@ public:
     /// The maximum-likelihood SNR.
     EnvelopeFit fit(const RadiusCounts& counts) const;
 
+    /// The standard error of that fit.
+    double std_db(double snr_db, double samples) const;
+
     /// The few harmonics that matter at this SNR, strongest first. Together they fix the carrier
     /// up to the constellation's symmetry.
     const std::vector<Harmonic>& harmonics(double snr_db) const;
 
+    /// The least periodogram peak that so many samples should give at this SNR, even under a
+    /// phase walk of 0.014 rad per symbol.
+    double least_line(double snr_db, std::size_t samples) const;
+
     int symmetry() const { return d_symmetry; }
 
 private:
-    static constexpr Grid harmonic_grid{0, 2, 13};
+    static constexpr Grid harmonic_grid{-6, 2, 16};
     using Bins = std::array<double, simd::radius_bins>;
 
     struct Ring {

@@ -6,11 +6,12 @@
 
 #include <optional>
 #include <stdexcept>
-#include <tuple>
+#include <utility>
 
 #include "core/simd/flush_denormals.h"
 #include "core/snr/carrier.h"
 #include "core/snr/ladder.h"
+#include "core/snr/ladder_model.h"
 #include "core/snr/model.h"
 #include "core/snr/refine.h"
 #include "core/snr/scaled_window.h"
@@ -31,14 +32,24 @@ struct Hypothesis {
     std::size_t family = 0;
     bool plausible = true;
     EnvelopeFit envelope;
+    double guess_db = 0;  ///< the SNR that the carrier search assumed
     std::vector<Track> tracks;
     bool has_carrier = false;
     bool has_line = false;
+    bool blurred = false;
     std::optional<Refined> refined;
 
-    double evidence() const { return refined ? refined->log_likelihood : envelope.log_likelihood; }
+    /// The periodogram peak per track that a signal this strong should give, at the least.
+    double expected_line() const {
+        const double snr_db = envelope.snr_db() - 2 * envelope.std_db;
+        return model->envelope().least_line(snr_db, tracks.front().size);
+    }
+    double evidence() const {
+        if (refined) return refined->log_likelihood;
+        return envelope.log_likelihood - std::max(0.0, expected_line() - 15);
+    }
     const Estimate& reading() const {
-        return refined ? static_cast<const Estimate&>(*refined) : envelope;
+        return refined && !blurred ? static_cast<const Estimate&>(*refined) : envelope;
     }
 };
 
@@ -64,10 +75,27 @@ bool is_oversampled(simd::Span x, const simd::Moments& moments) {
 
 /// Hausman's test. If the model holds, the difference between an efficient estimate and another
 /// has the difference of their variances.
-bool agree(const Estimate& efficient, const Estimate& robust) {
+bool agree(const Estimate& efficient, const Estimate& robust, double deviations) {
     const double variance = std::pow(robust.std_db, 2) - std::pow(efficient.std_db, 2);
     const double spread = std::sqrt(std::max(variance, std::pow(0.4 * robust.std_db, 2)));
-    return std::abs(efficient.snr_db() - robust.snr_db()) < 4 * spread;
+    return std::abs(efficient.snr_db() - robust.snr_db()) < deviations * spread;
+}
+
+/// Whether phase noise too fast to follow has lowered the likelihood's reading. The radii are
+/// blind to it.
+bool is_blurred(const Hypothesis& hypothesis, std::size_t count) {
+    const auto& refined = hypothesis.refined;
+    if (!refined || refined->decisive) return false;
+    Estimate radii = hypothesis.envelope;
+    radii.std_db = hypothesis.model->envelope().std_db(refined->snr_db(), count);
+    return radii.std_db < 1.7 * refined->std_db && radii.snr_db() > refined->snr_db() &&
+           !agree(*refined, radii, 2.7);
+}
+
+bool confirms(const LadderFit& ladder, const Refined& refined) {
+    const bool unbalanced = refined.off_centre && !ladder.ideal && !refined.decisive;
+    // Where decisions are sure the ladder is nearly as good, so yielding to it costs little.
+    return !unbalanced && agree(refined, ladder, refined.decisive ? 3.2 : 4.5);
 }
 
 }  // namespace
@@ -87,20 +115,23 @@ public:
 
 private:
     bool several() const { return d_hypotheses.size() > 1; }
+    /// So few lags ask for speed above all.
+    bool in_haste() const { return options.lags > 0 && options.lags <= 8; }
     double fit_envelopes(bool whole);
     void screen();
-    void find_carrier(Hypothesis& hypothesis);
+    void find_carrier(Hypothesis& hypothesis, double snr_db);
     void refine(Hypothesis& hypothesis);
     bool worth_refining(const Hypothesis& hypothesis) const;
     std::size_t choose() const;
     std::size_t lags(const Hypothesis& hypothesis, bool as_guard) const;
-    LadderFit climb_ladder(const Hypothesis& hypothesis);
+    std::pair<simd::Span, simd::Moments> ladder_input(const Hypothesis& hypothesis);
+    std::pair<LadderFit, bool> climb_ladder(const Hypothesis& hypothesis);
     double span_ties(const Hypothesis& best, const SnrResult& result) const;
 
     std::vector<Hypothesis> d_hypotheses;
     double d_impulse_limit = 0;
     ScaledWindow d_window;
-    simd::Planes d_turned;
+    simd::Planes d_turned, d_part;
     CarrierSearch d_carrier;
     Refiner d_refiner;
     RotationBuffer d_rotation;
@@ -162,7 +193,7 @@ void SnrEstimator::Impl::screen() {
     for (std::size_t i = 0; i < d_hypotheses.size(); ++i) {
         auto& hypothesis = d_hypotheses[i];
         hypothesis.plausible = true;
-        hypothesis.has_carrier = hypothesis.has_line = false;
+        hypothesis.has_carrier = hypothesis.has_line = hypothesis.blurred = false;
         hypothesis.refined.reset();
         for (std::size_t j = 0; j < d_hypotheses.size(); ++j) {
             const bool related = d_hypotheses[j].family == hypothesis.family;
@@ -171,9 +202,13 @@ void SnrEstimator::Impl::screen() {
     }
 }
 
-void SnrEstimator::Impl::find_carrier(Hypothesis& hypothesis) {
-    d_carrier.find(d_window.span(), hypothesis.model->envelope(), hypothesis.envelope.snr_db(),
-                   options.carrier_locked, hypothesis.tracks);
+void SnrEstimator::Impl::find_carrier(Hypothesis& hypothesis, double snr_db) {
+    hypothesis.guess_db = snr_db;
+    using Mode = CarrierSearch::Mode;
+    const Mode mode = !options.carrier_locked ? Mode::any_offset
+                      : in_haste()            ? Mode::brief
+                                              : Mode::locked;
+    d_carrier.find(d_window.span(), hypothesis.model->envelope(), snr_db, mode, hypothesis.tracks);
     double found = 0, significant = 0;
     for (Track& track : hypothesis.tracks) {
         track.has_dc = d_window.centred();
@@ -186,8 +221,8 @@ void SnrEstimator::Impl::find_carrier(Hypothesis& hypothesis) {
 
 void SnrEstimator::Impl::refine(Hypothesis& hypothesis) {
     const Model& model = *hypothesis.model;
-    Estimate start = hypothesis.envelope;
-    start.noise = noise_share(std::max(start.snr_db(), -3.0));
+    Estimate start;
+    start.noise = noise_share(std::max(hypothesis.guess_db, -3.0));
     start.signal = 1 - start.noise;
     hypothesis.refined = d_refiner.run(model.likelihood(), model.envelope().symmetry(),
                                        d_window.span(), start, hypothesis.tracks, several());
@@ -209,11 +244,11 @@ bool SnrEstimator::Impl::worth_refining(const Hypothesis& hypothesis) const {
 /// wins a near tie.
 std::size_t SnrEstimator::Impl::choose() const {
     std::size_t best = 0;
-    std::tuple<bool, bool, double> best_rank{false, false, -HUGE_VAL};
+    std::pair best_rank{false, -HUGE_VAL};
     for (std::size_t i = 0; i < d_hypotheses.size(); ++i) {
         const auto& hypothesis = d_hypotheses[i];
-        const std::tuple rank{hypothesis.plausible, hypothesis.refined.has_value(),
-                              hypothesis.evidence() - 0.2 * i};
+        if (!hypothesis.plausible) continue;
+        const std::pair rank{hypothesis.refined.has_value(), hypothesis.evidence() - 0.2 * i};
         if (rank <= best_rank) continue;
         best_rank = rank;
         best = i;
@@ -232,7 +267,9 @@ std::size_t SnrEstimator::Impl::lags(const Hypothesis& hypothesis, bool as_guard
     return std::min(wanted, count - 4);
 }
 
-LadderFit SnrEstimator::Impl::climb_ladder(const Hypothesis& hypothesis) {
+/// The samples with the carrier and the impulses taken out.
+std::pair<simd::Span, simd::Moments> SnrEstimator::Impl::ladder_input(
+    const Hypothesis& hypothesis) {
     simd::Span x = d_window.span();
     simd::Moments moments = d_window.moments();
     const auto& tracks = hypothesis.tracks;
@@ -256,18 +293,55 @@ LadderFit SnrEstimator::Impl::climb_ladder(const Hypothesis& hypothesis) {
         x = d_turned.span();
         moments = simd::moments(x);
     }
-    // A bare carrier, once turned back, can leave nothing.
-    if (!(moments.variance() > 1e-5 * moments.power)) return {{1e-9, 1, max_std_db}, 0, true};
+    return {x, moments};
+}
 
+/// The ladder's fit, and whether a likelihood estimate should replace it.
+std::pair<LadderFit, bool> SnrEstimator::Impl::climb_ladder(const Hypothesis& hypothesis) {
+    const auto [x, moments] = ladder_input(hypothesis);
+    const LadderModel& model = hypothesis.model->ladder();
+    // A bare carrier, once turned back, is little more than its mean.
+    if (!(moments.variance() > 0.15 * model.variance_share() * moments.power)) {
+        return {{{1e-9, 1, max_std_db}, 0, true}, false};
+    }
+    const bool oversampled = is_oversampled(x, moments);
     const auto& refined = hypothesis.refined;
-    const bool guarding = options.refine && refined && refined->converged;
-    LadderPlan plan{lags(hypothesis, guarding), options.lags == 0, {}};
-    if (guarding && refined->decisive && plan.lags <= 8) plan.known_noise = refined->noise;
-    LadderFit fit = fit_ladder(hypothesis.model->ladder(), x, moments.variance(), plan);
-    // Following the phase took up some of the noise.
-    if (refined) fit.noise /= 1 - refined->wander / (2 * x.size);
-    fit.mismatch = fit.mismatch || is_oversampled(x, moments);
-    return fit;
+    const auto fit = [&](simd::Span part, double variance, const LadderPlan& plan) {
+        LadderFit ladder = fit_ladder(model, part, variance, plan);
+        ladder.mismatch = ladder.mismatch || oversampled;
+        if (!refined) return ladder;
+        ladder.noise /= 1 - refined->noise_taken;
+        // Sure decisions give the gain whatever the data; the noise needs the second opinion.
+        if (refined->converged && refined->decisive && (plan.claim || !ladder.ideal))
+            ladder.signal = refined->signal;
+        return ladder;
+    };
+
+    const bool may_shorten = options.lags == 0;
+    const bool claimed = options.refine && refined && refined->trusted() && !hypothesis.blurred;
+    if (claimed) {
+        const LadderPlan plan{lags(hypothesis, true), may_shorten, *refined, refined->decisive};
+        // A thousand equal pairs are enough to catch a wrong claim.
+        const auto enough = static_cast<std::size_t>(1024 / (plan.lags * model.collision()));
+        const bool brief = refined->decisive && in_haste() && 2 * enough < x.size;
+        simd::Span part = x;
+        if (brief) {
+            d_part.resize(enough);
+            std::copy_n(x.re + x.size / 2, enough, d_part.re());
+            std::copy_n(x.im + x.size / 2, enough, d_part.im());
+            d_part.pad();
+            part = d_part.span();
+        }
+        const LadderFit guard = fit(part, (brief ? simd::moments(part) : moments).variance(), plan);
+        if (!guard.mismatch && confirms(guard, *refined)) return {guard, true};
+    }
+    const LadderFit ladder =
+        fit(x, moments.variance(), {lags(hypothesis, false), may_shorten, {}, false});
+    // Without the carrier the ladder's model is only roughly right, so it has less say.
+    const bool by_radii = options.refine && (!hypothesis.has_carrier || hypothesis.blurred) &&
+                          hypothesis.envelope.snr_db() < 20 &&
+                          agree(hypothesis.envelope, ladder, 10);
+    return {ladder, by_radii};
 }
 
 /// The standard error whose 95% interval covers those of the candidates that are nearly as likely.
@@ -313,21 +387,25 @@ SnrResult SnrEstimator::Impl::estimate(const std::complex<float>* samples, std::
     screen();
     for (auto& hypothesis : d_hypotheses) {
         if (!hypothesis.plausible) continue;
-        find_carrier(hypothesis);
+        // A short burst's radii can hide a strong signal, so look again as if it were one.
+        const double guess_db = hypothesis.envelope.snr_db();
+        find_carrier(hypothesis, guess_db);
+        if (!hypothesis.has_line && count < 200) {
+            find_carrier(hypothesis, 19);
+            if (!hypothesis.has_line) find_carrier(hypothesis, guess_db);
+        }
         if (hypothesis.has_carrier && (hypothesis.has_line || !several()) &&
             worth_refining(hypothesis)) {
             refine(hypothesis);
         }
     }
     result.constellation = static_cast<std::int32_t>(choose());
-    const Hypothesis& best = d_hypotheses[result.constellation];
-    if (!best.has_line || !best.has_carrier) fit_envelopes(true);
+    Hypothesis& best = d_hypotheses[result.constellation];
+    if (!best.has_line || !best.refined || !best.refined->decisive) fit_envelopes(true);
+    best.blurred = is_blurred(best, count);
 
-    const LadderFit ladder = climb_ladder(best);
-    const bool usable =
-        best.refined ? best.refined->converged : best.envelope.snr_db() < 18 && !best.has_carrier;
-    result.refined = options.refine && usable && agree(best.reading(), ladder) &&
-                     (!best.refined || best.refined->std_db < 1.5 * ladder.std_db);
+    const auto [ladder, refined] = climb_ladder(best);
+    result.refined = refined;
     const Estimate& reading = result.refined ? best.reading() : ladder;
     result.snr_db = std::clamp(reading.snr_db(), min_snr_db, max_snr_db);
     result.std_db = reading.std_db;
@@ -351,7 +429,8 @@ SnrResult SnrEstimator::Impl::estimate(const std::complex<float>* samples, std::
     // Twice 3 is a one-sided likelihood-ratio test at 0.7%, and the line's adds 0.2%.
     const bool has_signal =
         best.has_line || best.envelope.over_noise > 3 || result.snr_db - 6 * reading.std_db > 0;
-    result.status = ladder.mismatch               ? SnrStatus::mismatch
+    const bool mismatch = ladder.mismatch || (!best.has_line && best.expected_line() > 45);
+    result.status = mismatch                      ? SnrStatus::mismatch
                     : !has_signal                 ? SnrStatus::no_signal
                     : result.snr_db == max_snr_db ? SnrStatus::above_range
                                                   : SnrStatus::ok;

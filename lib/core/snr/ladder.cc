@@ -12,7 +12,7 @@ namespace {
 constexpr int group = simd::rungs_per_group, most = rung_count + 1;
 constexpr Grid grid = LadderModel::grid;
 using Vector = Eigen::Matrix<double, Eigen::Dynamic, 1, 0, most, 1>;
-using Slopes = Eigen::Matrix<double, Eigen::Dynamic, 2, 0, most, 2>;
+using Slopes = Eigen::Matrix<double, Eigen::Dynamic, 4, 0, most, 4>;
 using Matrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, 0, most, most>;
 
 /// Real links correlate neighbouring symbols, so the pairs start three lags further out.
@@ -54,7 +54,7 @@ struct Tolerance {
     double outliers;   ///< of all rungs together, as when some symbols lie elsewhere
     double collision;  ///< of the chance of equal symbols, as with unbalanced data
 };
-constexpr Tolerance exact{0.005, 0, 0, 0}, real_world{0.03, 0.002, 0.03, 0.25};
+constexpr Tolerance exact{0.001, 1e-6, 0, 0}, real_world{0.03, 0.002, 0.03, 0.25};
 
 /// Generalised least squares for total power and SNR, on the variance and the useful rungs.
 class Fit {
@@ -64,10 +64,10 @@ public:
 
     void solve() {
         // The weights belong to the row nearest the answer, which takes a round or two to find.
-        for (int round = 0; round < 4 && (round == 0 || std::abs(d_snr_db - grid.at(d_row)) > 0.75);
-             ++round) {
+        const auto off_row = [&] { return std::abs(grid.position(d_snr_db) - d_row) > 0.75; };
+        for (int round = 0; round < 4 && (round == 0 || off_row()); ++round) {
             weigh();
-            for (int i = 0; i < 20 && step(); ++i) {
+            for (int i = 0; i < 20 && step(d_snr_db > 40 ? 6 : 2); ++i) {
             }
         }
     }
@@ -83,7 +83,7 @@ public:
         const auto& spread = d_model.spread(d_row);
         const double pairs = d_rungs.pairs;
         Matrix covariance(d_size, d_size);
-        Vector outliers = Vector::Zero(d_size), collision = outliers;
+
         covariance(0, 0) = spread.shared_sample(0, 0) / d_rungs.samples;
         for (int i = 1; i < d_size; ++i) {
             const int k = d_rungs.top + i;
@@ -96,57 +96,48 @@ public:
             }
             const auto mean = d_model.mean(rung_variance(k - 1), 1 - noise, noise);
             covariance(i, i) += 2 / std::pow(mean.value * pairs, 2);  // nearly empty rungs
-            outliers[i] = d_tolerance.outliers;
-            collision[i] = d_tolerance.collision * mean.by_log_collision / mean.value;
         }
         covariance(0, 0) += 1 / std::pow(d_rungs.samples, 2);
         covariance.diagonal() *= 1 + std::pow(d_tolerance.ridge, 2);
         covariance.diagonal().array() += std::pow(d_tolerance.rung, 2);
         covariance(0, 0) += std::pow(d_tolerance.outliers, 2);
         // Quadrature error can leave the matrix just short of positive; more ridge mends that.
-        d_factor.compute(covariance + outliers.lazyProduct(outliers.transpose()) +
-                         collision.lazyProduct(collision.transpose()));
+        d_factor.compute(covariance);
         for (double ridge = 1e-4; d_factor.info() != Eigen::Success && ridge < 1e3; ridge *= 10) {
             covariance.diagonal() *= 1 + ridge;
             d_factor.compute(covariance);
         }
     }
 
-    /// One Gauss-Newton step; false once it no longer moves.
-    bool step() {
-        const double noise = noise_share(d_snr_db);
+    /// One Gauss-Newton step of at most `limit` dB; false once it no longer moves.
+    bool step(double limit) {
         Vector residual(d_size);
-        Slopes slopes(d_size, 2);
-        d_means.resize(d_size);
-        d_means[0] = d_power;
-        residual[0] = 1 / d_power - 1;
-        slopes.row(0) << 1, 0;
-        for (int i = 1; i < d_size; ++i) {
-            const auto mean = mean_of(d_rungs.top + i - 1);
-            d_means[i] = mean.value;
-            residual[i] = d_rungs.mean(d_rungs.top + i - 1) / mean.value - 1;
-            slopes(i, 0) = (mean.by_log_signal + mean.by_log_noise) / mean.value;
-            slopes(i, 1) = (mean.by_log_signal * noise - mean.by_log_noise * (1 - noise)) /
-                           (mean.value * db_per_log);
-        }
-        d_factor.matrixL().solveInPlace(residual);
-        for (int c = 0; c < 2; ++c) d_factor.matrixL().solveInPlace(slopes.col(c));
-        const Eigen::Matrix2d information = slopes.transpose().lazyProduct(slopes);
-        const Eigen::Matrix2d covariance = information.inverse();
-        const Eigen::Vector2d score = slopes.transpose().lazyProduct(residual);
-        const double wanted = (covariance * score)[1];
-        if (!std::isfinite(wanted)) return false;
-        const double limit = d_snr_db > 40 ? 6 : 2;
-        const double moved = std::clamp(d_snr_db + std::clamp(wanted, -limit, limit), grid.first_db,
-                                        grid.at(grid.size - 1)) -
-                             d_snr_db;
-        const double log_power = (score[0] - information(0, 1) * moved) / information(0, 0);
-        d_snr_db += moved;
-        d_power = std::clamp(d_power * (1 + std::clamp(log_power, -0.2, 0.2)), 0.3, 3.0);
+        Slopes slopes(d_size, 4);
+        linearise(residual, slopes);
+        const auto lower = d_factor.matrixL();
+        lower.solveInPlace(residual);
+        for (int c = 0; c < (d_tolerance.collision > 0 ? 4 : 2); ++c)
+            lower.solveInPlace(slopes.col(c));
+        Eigen::Matrix4d information = slopes.transpose().lazyProduct(slopes);
+        Eigen::Vector4d score = slopes.transpose().lazyProduct(residual);
+        information.diagonal().tail<2>().array() += 1;
+        score.tail<2>() -= d_departures;
+        const Eigen::Matrix4d covariance = information.inverse();
+        Eigen::Vector4d change = covariance * score;
+        if (!change.allFinite()) return false;
+
+        // Where the SNR may not move as far as it would, the others fit the move that it makes.
+        constexpr double noiseless_db = 80;
+        const double next = std::clamp(d_snr_db + std::clamp(change[1], -limit, limit),
+                                       grid.first_db, noiseless_db);
+        change += covariance.col(1) * ((next - d_snr_db - change[1]) / covariance(1, 1));
+        d_snr_db = next;
+        d_power = std::clamp(d_power * (1 + std::clamp(change[0], -0.2, 0.2)), 0.3, 3.0);
+        d_departures = (d_departures + change.tail<2>()).cwiseMax(-3).cwiseMin(3);
         d_std_db = std::sqrt(std::abs(covariance(1, 1)));
-        d_chi_square = (residual - slopes * Eigen::Vector2d(log_power, moved)).squaredNorm();
+        d_chi_square = (residual - slopes * change).squaredNorm() + d_departures.squaredNorm();
         d_influence = slopes * covariance.col(1);
-        return std::abs(moved) > 0.02 || std::abs(log_power) > 0.002;
+        return std::abs(change[1]) > 0.02 || std::abs(change[0]) > 0.002;
     }
 
     /// How many standard errors higher the SNR reads on `near`, a subset of the same pairs.
@@ -170,34 +161,63 @@ public:
     }
 
     /// Whether the rungs too narrow for the fit show finer structure than noise would leave.
-    bool has_fine_structure() const {
+    bool has_fine_structure(const Rungs& narrow) const {
         const auto& spread = d_model.spread(d_row);
         const int last = d_rungs.top + d_size - 2;
         const double level = d_rungs.mean(last) / d_means[d_size - 1];
-        for (int k = last + 1; k < std::min(d_rungs.end, last + 6); ++k) {
+        for (int k = std::max(narrow.top, last + 1); k < std::min(narrow.end, last + 6); ++k) {
             const double expected = level * mean_of(k).value;
-            const double variance = spread.same_pair(1 + k, 1 + k) / d_rungs.pairs +
-                                    2 / std::pow(expected * d_rungs.pairs, 2) + std::pow(0.03, 2);
-            if (d_rungs.mean(k) / expected - 1 > 5 * std::sqrt(variance)) return true;
+            const double variance = spread.same_pair(1 + k, 1 + k) / narrow.pairs +
+                                    2 / std::pow(expected * narrow.pairs, 2) + std::pow(0.03, 2);
+            if (narrow.mean(k) / expected - 1 > 5 * std::sqrt(variance)) return true;
         }
         return false;
     }
 
     double snr_db() const { return d_snr_db; }
     double std_db() const { return d_std_db; }
+    double departure() const { return d_departures.cwiseAbs().maxCoeff(); }
     double power() const { return d_power; }
     double chi_square() const { return d_chi_square; }
 
 private:
+    double repeats_per_unit() const {
+        return std::min(0.3,
+                        d_tolerance.collision * d_model.collision() / (1 - d_model.collision()));
+    }
+
     LadderModel::Mean mean_of(int rung) const {
         const double noise = d_power * noise_share(d_snr_db);
-        return d_model.mean(rung_variance(rung), d_power - noise, noise);
+        return d_model.mean(rung_variance(rung), d_power - noise, noise,
+                            d_departures[1] * repeats_per_unit());
+    }
+
+    /// Relative residuals, and their slopes by log power, SNR in dB and the two departures.
+    void linearise(Vector& residual, Slopes& slopes) {
+        const double share = noise_share(d_snr_db), noise = d_power * share,
+                     signal = d_power - noise;
+        const double level = 1 + d_departures[0] * d_tolerance.outliers, unit = repeats_per_unit();
+        const double spread = signal * (1 - d_departures[1] * unit);
+        d_means.resize(d_size);
+        for (int i = 0; i < d_size; ++i) {
+            const int rung = d_rungs.top + i - 1;
+            const auto mean =
+                i == 0 ? LadderModel::Mean{spread + noise, spread, noise, -signal} : mean_of(rung);
+            d_means[i] = mean.value * (i == 0 ? 1 : level);
+            residual[i] = (i == 0 ? 1 : d_rungs.mean(rung)) / d_means[i] - 1;
+            slopes.row(i) << mean.by_log_signal + mean.by_log_noise,
+                (mean.by_log_signal * share - mean.by_log_noise * (1 - share)) / db_per_log,
+                i == 0 ? 0 : mean.value * d_tolerance.outliers / level, mean.by_repeats * unit;
+            slopes.row(i) /= mean.value;
+        }
     }
 
     const LadderModel& d_model;
     const Rungs& d_rungs;
     Tolerance d_tolerance;
     double d_snr_db, d_power = 1, d_std_db = 0, d_chi_square = 0;
+    /// The outliers' and the collisions' departures from the model, in units of their tolerances.
+    Eigen::Vector2d d_departures = Eigen::Vector2d::Zero();
     int d_row = 0, d_size = 0;
     Eigen::LLT<Matrix> d_factor;
     Vector d_means, d_influence;
@@ -248,12 +268,13 @@ struct Measurement {
 /// Measures as many rungs as the SNR needs, and returns a start for the fit.
 double measure(const LadderModel& model, simd::Span x, double variance, const LadderPlan& plan,
                Measurement& m) {
-    if (plan.known_noise) {
-        const double noise = std::min(*plan.known_noise / variance, 0.5);
-        const auto narrowest = static_cast<int>(std::lround(std::log2(rung_variance(0) / noise)));
+    if (plan.claim) {
+        const double noise = plan.claim->noise / variance;
+        const auto narrowest =
+            static_cast<int>(std::lround(std::log2(1.5 * rung_variance(0) / noise)));
         m.all.top = m.all.end = std::clamp(narrowest + 1 - group, 0, rung_count - group);
         m.extend(x, variance, plan.may_shorten);
-        return grid.at(grid.position(to_db(1 / noise - 1)));
+        return std::max(grid.first_db, plan.claim->snr_db() + to_db(model.variance_share()));
     }
     m.extend(x, variance, plan.may_shorten);
     m.extend(x, variance, plan.may_shorten);
@@ -261,6 +282,23 @@ double measure(const LadderModel& model, simd::Span x, double variance, const La
     if (noise_share(start) > 4 * rung_variance(m.all.end - 1)) return start;
     m.extend(x, variance, plan.may_shorten);
     return scan(model, m.all);
+}
+
+/// A look, on fewer pairs, at the rungs just narrower than those measured.
+Rungs next_group(simd::Span x, double variance, const Measurement& m) {
+    Measurement next(x.size, m.near_lags);
+    next.all.top = next.all.end = std::min(m.all.end, rung_count - group);
+    next.extend(x, variance, false);
+    return next.all;
+}
+
+double error_bar(const LadderModel& model, const Fit& fit, std::size_t samples, std::size_t lags) {
+    const double top_db = grid.at(grid.size - 1);
+    if (fit.snr_db() > top_db) return ladder_std_db(model, top_db, samples, lags);
+    if (fit.std_db() < 0.6 || fit.snr_db() < 10) return fit.std_db();
+    // Just below where dense points part, the error is far larger than just above.
+    const double lower_db = std::max(fit.snr_db() - 1.5 * fit.std_db(), 8.0);
+    return std::max(fit.std_db(), ladder_std_db(model, lower_db, samples, lags));
 }
 
 }  // namespace
@@ -275,8 +313,15 @@ LadderFit fit_ladder(const LadderModel& model, simd::Span x, double variance,
         Measurement m(x.size, lags);
         const double start = measure(model, x, variance, plan, m);
         std::optional<Fit> fit(std::in_place, model, m.all, exact, start);
-        fit->solve();
-        if (fit->chi_square() > ideal_chi_square) {
+        // A claim is judged where it stands: the ladder's own answer may lie in another basin.
+        if (plan.claim) {
+            fit->weigh();
+            fit->step(3);
+        } else {
+            fit->solve();
+        }
+        const bool ideal = fit->chi_square() < ideal_chi_square;
+        if (!ideal) {
             fit.emplace(model, m.all, real_world, start);
             fit->solve();
         }
@@ -284,9 +329,14 @@ LadderFit fit_ladder(const LadderModel& model, simd::Span x, double variance,
         if (plan.may_shorten && lags.count >= 2 * fewest_lags && fit->excess(m.near) > 3) continue;
 
         const double power = variance * fit->power(), noise = power * noise_share(fit->snr_db());
-        return {{(power - noise) / model.variance_share(), noise, fit->std_db()},
-                lags.count,
-                fit->chi_square() > tolerable_chi_square || fit->has_fine_structure()};
+        const double std_db =
+            plan.claim ? fit->std_db() : error_bar(model, *fit, x.size, lags.count);
+        const bool mismatch =
+            fit->chi_square() > tolerable_chi_square || fit->departure() > 2.9 ||
+            fit->has_fine_structure(plan.claim && !plan.resolved ? next_group(x, variance, m)
+                                                                 : m.all);
+        return {
+            {(power - noise) / model.variance_share(), noise, std_db}, lags.count, mismatch, ideal};
     }
 }
 
@@ -296,7 +346,7 @@ double ladder_std_db(const LadderModel& model, double snr_db, std::size_t sample
     rungs.end = rung_count;
     Fit fit(model, rungs, exact, grid.at(grid.position(snr_db + to_db(model.variance_share()))));
     fit.weigh();
-    fit.step();
+    fit.step(0);
     return fit.std_db();
 }
 

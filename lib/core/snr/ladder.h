@@ -15,13 +15,17 @@ class LadderModel;
 struct LadderPlan {
     std::size_t lags = 0;
     bool may_shorten = false;  ///< drop far lags that read lower than near ones
-    /// Where the noise power is known and the points are well apart, one group of rungs will do.
-    std::optional<double> known_noise;
+    /// Another method's estimate. To judge it, the one group of rungs near its noise power will do.
+    std::optional<Estimate> claim;
+    /// The claim puts the points so far apart that nothing finer can hide inside them.
+    bool resolved = false;
 };
 
 struct LadderFit : Estimate {
     std::size_t lags = 0;
+
     bool mismatch = false;
+    bool ideal = false;  ///< the model fits with no allowance for unbalanced data or outliers
 };
 
 /// `x` holds at least 16 samples, not all equal, whose variance is given.

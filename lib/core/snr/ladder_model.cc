@@ -62,7 +62,8 @@ void LadderModel::tabulate_distances() {
     }
 }
 
-LadderModel::Mean LadderModel::mean(double kernel_variance, double signal, double noise) const {
+LadderModel::Mean LadderModel::mean(double kernel_variance, double signal, double noise,
+                                    double repeats) const {
     const double width = kernel_variance + 2 * noise, height = kernel_variance / width;
     const double position = std::clamp(
         (std::log(width / signal) - first_log_width) / log_width_step, 0.0, profile_size - 1.001);
@@ -71,9 +72,10 @@ LadderModel::Mean LadderModel::mean(double kernel_variance, double signal, doubl
     const double s0 = d_profile[i][1] * log_width_step, s1 = d_profile[i + 1][1] * log_width_step;
     const double c2 = 3 * rise - 2 * s0 - s1, c3 = s0 + s1 - 2 * rise;
     const double f = d_profile[i][0] + t * (s0 + t * (c2 + t * c3));
-    const double slope = (s0 + t * (2 * c2 + 3 * t * c3)) / log_width_step;
-    return {height * f, -height * slope, height * (slope - f) * 2 * noise / width,
-            height * d_collision * (1 - f) / (1 - d_collision)};
+    const double slope = (1 - repeats) * (s0 + t * (2 * c2 + 3 * t * c3)) / log_width_step;
+    const double value = f + repeats * (1 - f);
+    return {height * value, -height * slope, height * (slope - value) * 2 * noise / width,
+            height * (1 - f)};
 }
 
 const LadderModel::Spread& LadderModel::spread(int row) const {

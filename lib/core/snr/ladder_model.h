@@ -29,7 +29,7 @@ public:
         double value;
         double by_log_signal;
         double by_log_noise;
-        double by_log_collision;  ///< if the data repeat symbols more or less often than expected
+        double by_repeats;
     };
 
     /// Covariances at unit variance, each over the product of the two means. Index 0 is the
@@ -42,7 +42,8 @@ public:
 
     explicit LadderModel(const Constellation& constellation);
 
-    Mean mean(double kernel_variance, double signal, double noise) const;
+    /// `repeats` is the share of unequal pairs that unbalanced data make equal instead.
+    Mean mean(double kernel_variance, double signal, double noise, double repeats = 0) const;
     const Spread& spread(int row) const;
 
     /// Each rung's mean over the grid, at unit variance.

@@ -82,8 +82,8 @@ void LikelihoodModel::prepare(double signal, double noise, simd::Mixture& mixtur
     mixture.scale = std::sqrt(M_LOG2E / noise);
     mixture.outlier_level = outlier_density * noise / (signal + noise);
     mixture.quadrant = d_quadrant;
-    mixture.octant = d_octant;
     mixture.separable = levels > 0 && 2 * levels <= points;
+    mixture.octant = d_octant && !mixture.separable && (points > 1 || levels != 1);
     mixture.points.resize(mixture.separable ? levels : points);
     const auto gain = static_cast<float>(std::sqrt(signal) * mixture.scale);
     for (std::size_t i = 0; i < mixture.points.size(); ++i) {
@@ -107,7 +107,7 @@ Information LikelihoodModel::information(double snr_db) const {
             std::exp(at(&Row::log_snr)),
             at(&Row::noise),
             beyond * std::exp(at(&Row::log_phase)),
-            std::clamp((b.log_phase - a.log_phase) * db_per_log / grid.step_db, 1.0, 8.0),
+            std::clamp((b.log_phase - a.log_phase) * db_per_log / grid.step_db, 1.0, 2.5),
             at(&Row::shift)};
 }
 
@@ -121,7 +121,7 @@ LikelihoodModel::Row LikelihoodModel::make_row(double snr_db) const {
     sample.resize(1);
     sample.pad();
     const float zero = 0;
-    const simd::Alignment as_given{{&zero, &zero}, true, 0, 0};
+    const simd::Alignment as_given{{&zero, &zero, simd::block}, true, 0, 0};
 
     double gain = 0, both = 0, power = 0, phase = 1e-12, shift = 0;
     for (const auto& [point, probability] : d_representatives) {

@@ -10,7 +10,8 @@ namespace renyi::snr {
 Line LineSearch::find(simd::Span x, const std::vector<Harmonic>& harmonics, int symmetry,
                       bool locked) {
     constexpr double beyond_doubt = 12;
-    double strength = 0, best_strength = 0;
+    Line clearest;
+    double strength = 0;
     for (const auto& harmonic : harmonics) strength += harmonic.strength;
     // Short stretches also outlast less phase noise and drift than the whole does.
     for (std::size_t length = 256; 2 * length <= x.size; length *= 4) {
@@ -18,11 +19,10 @@ Line LineSearch::find(simd::Span x, const std::vector<Harmonic>& harmonics, int 
         const std::size_t begin = (x.size - length) / 2 / simd::block * simd::block;
         const Line line = search(x.part(begin, length), harmonics, symmetry, locked);
         if (std::min(line.evidence, line.lead) > beyond_doubt) return line;
-        if (line.evidence > 5) best_strength = std::max(best_strength, line.strength);
+        if (line.evidence > clearest.evidence) clearest = line;
     }
-    Line line = search(x, harmonics, symmetry, locked);
-    line.strength = std::max(line.strength, best_strength);
-    return line;
+    const Line whole = search(x, harmonics, symmetry, locked);
+    return clearest.evidence > std::max(whole.evidence, 7.0) ? clearest : whole;
 }
 
 void LineSearch::measure(simd::Span x, const Harmonic& harmonic, std::size_t bins,
@@ -34,7 +34,9 @@ void LineSearch::measure(simd::Span x, const Harmonic& harmonic, std::size_t bin
     spectrum.power.resize(bins);
     spectrum.peak = 0;
     if (bins == 1) {
-        spectrum.power[0] = std::norm(simd::moments(z).mean) * x.size * x.size * scale;
+        const auto mean = simd::moments(z).mean;
+        spectrum.phase = std::arg(mean);
+        spectrum.power[0] = std::norm(mean) * x.size * x.size * scale;
         return;
     }
     Fft& fft = Fft::of_size(bins);
@@ -58,6 +60,7 @@ Line LineSearch::search(simd::Span x, const std::vector<Harmonic>& harmonics, in
         const double expected = harmonic.strength * x.size;
         if (used > 0 && expected < 1.5) continue;
         Spectrum& spectrum = d_spectra[used++];
+        spectrum.harmonic = &harmonic - harmonics.data();
         spectrum.multiple = harmonic.order / symmetry;
         spectrum.weight = used == 1 ? 1 : expected / (1 + expected);
         extra_weight += used == 1 ? 0 : spectrum.weight;
@@ -93,11 +96,22 @@ Line LineSearch::search(simd::Span x, const std::vector<Harmonic>& harmonics, in
         const long apart = std::abs(other - step);
         if (std::min(apart, steps - apart) > 4 * finest) second = std::max(second, other_height);
     }
+    // A harmonic at the symmetry itself leaves no aliases to choose among, which earns it a lead.
+    const auto merit = [&, at = step](const Spectrum& s) {
+        return power_at(s, at) * (s.multiple == 1 ? 2 : 1);
+    };
+    const Spectrum& shown =
+        *std::max_element(d_spectra.begin(), d_spectra.begin() + used,
+                          [&](const auto& a, const auto& b) { return merit(a) < merit(b); });
     // In noise each periodogram value is exponential with mean 1; a second one adds about 2.2 to
     // the sum's far quantiles.
-    return {std::remainder(static_cast<double>(step) / steps, 1.0) / symmetry, 1.0 / x.size,
-            power_at(d_spectra[0], step) / x.size, height - std::log(steps) - 2.2 * extra_weight,
-            height - second};
+    return {std::remainder(static_cast<double>(step) / steps, 1.0) / symmetry,
+            x,
+            shown.harmonic,
+            power_at(shown, step) / x.size,
+            height - std::log(steps) - 2.2 * extra_weight,
+            height - second,
+            shown.phase};
 }
 
 }  // namespace renyi::snr

@@ -9,14 +9,19 @@ namespace renyi::snr {
 
 Refined Refiner::run(const LikelihoodModel& model, int symmetry, simd::Span x,
                      const Estimate& start, std::vector<Track>& tracks, bool with_log) {
-    constexpr int most_passes = 10;
+    constexpr int most_passes = 20;
     constexpr double least_noise = 1e-6;
     Refined fit;
     fit.signal = start.signal;
     fit.noise = start.noise;
+    bool climbing = start.snr_db() > 23;
     for (int i = 0; i < most_passes && !fit.converged; ++i) {
         const double before_db = fit.snr_db();
         const Information information = model.information(before_db);
+        // Samples cleaner than assumed pull harder than the table says, and full steps would
+        // overshoot.
+        const Information stiff =
+            climbing && !information.decisive() ? model.information(before_db + 3) : information;
         model.prepare(fit.signal, fit.noise, d_mixture);
         Pass pass;
         for (Track& track : tracks) {
@@ -31,17 +36,32 @@ Refined Refiner::run(const LikelihoodModel& model, int symmetry, simd::Span x,
             pass.noise_score += scores.noise;
             pass.samples += track.size;
             pass.weight += sums.weight;
+            pass.squared += sums.squared_error;
+            pass.fourth += sums.fourth;
             pass.log_kernel += sums.log_kernel;
-            update_phase(track, information.phase, pass);
-            update_dc(track, sums, information, symmetry, pass);
+            update_phase(track, stiff.phase, pass);
+            update_dc(track, sums, stiff, symmetry, pass);
         }
         if (pass.weight < 0.5 * pass.samples) break;
 
         // Fitted parameters make the samples look cleaner than they are. Integrating them out
-        // costs half the log of their information each, which grows with the SNR.
-        const double price = information.phase_growth * pass.parameters / 2;
+        // costs half the log of their information each, which grows with the SNR. A walk costs
+        // less: the part of it that is left unfollowed offsets the noise that following it takes
+        // up.
+        const double walk_price = information.decisive() ? pass.wander / 4 : 0;
+        const double price =
+            information.phase_growth * (pass.parameters - pass.wander) / 2 + walk_price;
+        fit.noise_taken = walk_price / pass.weight;
         const double gain_score = (pass.gain_score - 2 * price) / pass.weight;
-        const double noise_score = (pass.noise_score + price + 0.5) / pass.weight;
+        // With sure decisions, the noise that this pass's corrections will remove is known already.
+        const double rise =
+            pass.rise + (information.decisive()
+                             ? pass.weight * gain_score * gain_score / information.gain / 2
+                             : 0);
+        const bool foreseen =
+            information.decisive() && pass.wander == 0 && rise < 0.02 * pass.weight;
+        const double noise_score =
+            (pass.noise_score - (foreseen ? rise : 0) + price + 0.5) / pass.weight;
         const double coupling = information.coupling;
         const double unexplained =
             information.snr * (1 + 4 * coupling + 4 * information.noise / information.gain);
@@ -50,29 +70,34 @@ Refined Refiner::run(const LikelihoodModel& model, int symmetry, simd::Span x,
         const double limit = 0.46 / (1 + 2 * std::abs(coupling));
         const double step = information.decisive() ? std::clamp(wanted, -0.97, 3.0)
                                                    : std::clamp(wanted, -limit, limit);
-        const double log_gain =
-            std::clamp(gain_score / information.gain - coupling * step, -0.3, 0.3);
+        const double log_gain = std::clamp(gain_score / stiff.gain - coupling * step, -0.3, 0.3);
+        climbing = wanted < -limit;
         fit.log_likelihood = pass.log_kernel - pass.samples * std::log(fit.noise) + pass.rise +
                              pass.weight * (gain_score * log_gain + noise_score * step) / 2 -
                              2 * pass.parameters;
         fit.signal *= std::exp(2 * log_gain);
         fit.noise = std::max(fit.noise * (1 + step), least_noise * fit.signal);
         fit.std_db = db_per_log / std::sqrt(pass.weight * model.information(fit.snr_db()).snr);
-        fit.wander = pass.wander;
+        // For Gaussian noise this ratio is 2, with a standard deviation of 2 / sqrt(n).
+        const double kurtosis = pass.fourth * pass.weight / (pass.squared * pass.squared);
+        fit.heavy_tailed = information.decisive() && kurtosis > 2 + 9 / std::sqrt(pass.weight);
         fit.decisive = information.decisive();
 
-        const double rise = pass.rise + pass.weight * gain_score * gain_score / information.gain /
-                                            2 * (information.decisive() ? 1 : 0);
         const double moved_db = std::abs(fit.snr_db() - before_db);
-        fit.converged = moved_db < (fit.decisive ? 1 : std::min(0.3, 0.7 * fit.std_db)) &&
-                        rise < 0.1 * std::sqrt(pass.samples);
+        // A term at the edge of significance can come and go for ever; the SNR settles regardless.
+        const bool aligned = foreseen || rise < 0.1 * (std::sqrt(pass.samples) + pass.wander) ||
+                             (i >= 7 && moved_db < fit.std_db);
+        fit.converged = aligned && moved_db < (fit.decisive ? 1 : std::min(0.3, 0.7 * fit.std_db));
         if (fit.snr_db() < -10) break;
     }
+    fit.off_centre = std::any_of(tracks.begin(), tracks.end(), [](const Track& track) {
+        return std::norm(track.dc) + std::norm(track.leak) > 0.01;
+    });
     return fit;
 }
 
 void Refiner::update_phase(Track& track, double information, Pass& pass) {
-    const double variance = 1 / (information * simd::block);
+    const double variance = 1 / (information * track.piece);
     d_phases.resize(track.phases.size());
     for (std::size_t b = 0; b < d_phases.size(); ++b) {
         d_phases[b] = track.phases[b] + phase_score_per_error * variance * d_tangential[b];
@@ -83,7 +108,7 @@ void Refiner::update_phase(Track& track, double information, Pass& pass) {
         moved += std::pow(d_phases[b] - track.phases[b], 2);
     track.phases.swap(d_phases);
     track.constant = fit.constant;
-    track.slope = fit.slope / (2 * M_PI * simd::block);
+    track.slope = fit.slope / (2 * M_PI * track.piece);
     pass.rise += moved / (2 * variance);
     pass.parameters += fit.parameters;
     pass.wander += fit.wander;

@@ -12,7 +12,14 @@ struct Refined : Estimate {
     bool converged = false;
     bool decisive = false;      ///< the points are far apart for this noise
     double log_likelihood = 0;  ///< less the price of the parameters; only on request
-    double wander = 0;          ///< effective parameters spent on following phase walks
+    /// The share of the noise that is gone from the samples once the tracks are removed.
+    double noise_taken = 0;
+    /// Decisions are sure, and the errors have heavier tails than Gaussian noise.
+    bool heavy_tailed = false;
+    /// A track has a large DC term, which unbalanced data would also give.
+    bool off_centre = false;
+
+    bool trusted() const { return converged && !heavy_tailed; }
 };
 
 /// Climbs the likelihood by Fisher scoring, in gain, noise, phase and DC.
@@ -26,7 +33,7 @@ private:
     /// One pass's sums over the tracks.
     struct Pass {
         double gain_score = 0, noise_score = 0;
-        double samples = 0, weight = 0, log_kernel = 0;
+        double samples = 0, weight = 0, log_kernel = 0, squared = 0, fourth = 0;
         double parameters = 0, wander = 0;
         double rise = 0;  ///< in log likelihood, that the changes to the tracks should bring
     };

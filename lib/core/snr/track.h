@@ -11,10 +11,11 @@ namespace renyi::snr {
 /// The carrier over one stretch of a window, and the DC terms that ride with it.
 ///
 /// The phase at sample t of the stretch is 2 pi (frequency t + drift (t - middle)^2 / 2) plus
-/// `phases`, which holds one value for the middle of each block.
+/// `phases`, which holds one value for the middle of each piece.
 struct Track {
     std::size_t begin = 0;
     std::size_t size = 0;
+    std::size_t piece = simd::block;
     double frequency = 0;
     double drift = 0;
     std::vector<double> phases;
@@ -31,6 +32,7 @@ struct Track {
 
     bool steady() const { return constant && frequency == 0 && drift == 0; }
     double middle() const { return (size - 1) / 2.0; }
+    double middle_of(int index) const { return (index + 0.5) * piece - 0.5; }
     /// The frequency, as the alias that is nearest zero.
     double offset(int symmetry) const;
     /// The standard deviation in radians of the phase, with that alias.

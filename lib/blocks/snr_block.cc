@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "blocks/snr_block.h"
+
+#include <cmath>
+
+#include "blocks/report.h"
+#include "blocks/snr_messages.h"
+
+namespace gr::renyi {
+
+using ::renyi::SnrResult;
+using ::renyi::SnrStatus;
+
+namespace {
+
+/// The SNR of the mean powers of the subcarriers that carry a signal. Without any, the first
+/// subcarrier that is a reading stands for all.
+SnrResult pooled(const std::vector<SnrResult>& results) {
+    const auto carries = [](const SnrResult& r) {
+        return r.status == SnrStatus::ok || r.status == SnrStatus::above_range;
+    };
+    SnrResult all = *std::min_element(results.begin(), results.end(), [&](auto& a, auto& b) {
+        return std::pair(!carries(a), a.status) < std::pair(!carries(b), b.status);
+    });
+    const auto count = std::count_if(results.begin(), results.end(), carries);
+    if (count < 2) return all;
+    double signal = 0, noise = 0, variance = 0;
+    for (const auto& result : results) {
+        if (!carries(result)) continue;
+        signal += result.signal_power;
+        noise += result.noise_power;
+        variance += std::pow(result.noise_power * result.std_db, 2);
+    }
+    all.signal_power = signal / count;
+    all.noise_power = noise / count;
+    all.snr_db = 10 * std::log10(signal / noise);
+    all.std_db = std::sqrt(variance) / noise;
+    return all;
+}
+
+bool same_points(const std::vector<::renyi::Constellation>& a,
+                 const std::vector<::renyi::Constellation>& b) {
+    return std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                      [](auto& x, auto& y) { return x.points() == y.points(); });
+}
+
+}  // namespace
+
+snr_block::snr_block(gr::block& block, Settings settings, std::size_t vlen)
+    : d_windower(settings.window, settings.hop, vlen * sizeof(gr_complex)),
+      d_results(vlen),
+      d_block(block),
+      d_log(block.name()),
+      d_vlen(vlen),
+      d_settings(std::move(settings)),
+      d_subcarrier_db(vlen, SnrResult::unknown) {
+    apply_to_estimator();
+    block.message_port_register_out(d_report_port);
+    const pmt::pmt_t port = pmt::mp("set_constellation");
+    block.message_port_register_in(port);
+    block.set_msg_handler(port, [this](const pmt::pmt_t& message) { take_constellation(message); });
+}
+
+void snr_block::check(const Settings& settings) const {
+    ::renyi::check_window(settings.window, settings.hop, d_vlen * sizeof(gr_complex));
+    const ::renyi::SnrEstimator estimator(settings.candidates, settings.options);
+    const ::renyi::SnrSmoother smoother(settings.smoothing);
+}
+
+void snr_block::set_constellation(const std::vector<::renyi::Constellation>& candidates) {
+    change([&](Settings& settings) { settings.candidates = candidates; });
+}
+
+void snr_block::set_window(std::int64_t window) {
+    change([&](Settings& settings) { settings.window = window; });
+}
+
+void snr_block::set_hop(std::int64_t hop) {
+    change([&](Settings& settings) { settings.hop = hop; });
+}
+
+void snr_block::set_lags(std::int64_t lags) {
+    change([&](Settings& settings) { settings.options.lags = lags; });
+}
+
+void snr_block::set_refine(bool refine) {
+    change([&](Settings& settings) { settings.options.refine = refine; });
+}
+
+void snr_block::set_smoothing(std::int64_t windows) {
+    change([&](Settings& settings) { settings.smoothing = windows; });
+}
+
+bool snr_block::take_constellation(const pmt::pmt_t& message) {
+    try {
+        set_constellation(to_candidates(message));
+        return true;
+    } catch (const std::exception& error) {
+        d_log.warn("constellation not changed: {}", error.what());
+        return false;
+    }
+}
+
+void snr_block::apply_settings(std::uint64_t position) {
+    if (!d_changed) return;
+    {
+        const std::lock_guard lock(d_settings_mutex);
+        const std::size_t window = d_settings.window, hop = d_settings.hop;
+        if (window != d_windower.window() || (hop == 0 ? window : hop) != d_windower.hop()) {
+            d_windower.reshape(d_settings.window, d_settings.hop, position);
+        }
+    }
+    if (d_windower.ready() || position <= d_windower.offset()) apply_to_estimator();
+}
+
+void snr_block::apply_to_estimator() {
+    if (!d_changed) return;
+    const std::lock_guard lock(d_settings_mutex);
+    if (d_smoothing != d_settings.smoothing || !d_estimator ||
+        !same_points(d_estimator->candidates(), d_settings.candidates)) {
+        d_smoothers.assign(d_vlen, ::renyi::SnrSmoother(d_settings.smoothing));
+        d_smoothing = d_settings.smoothing;
+    }
+    d_estimator.emplace(d_settings.candidates, d_settings.options);
+    const std::size_t hop = d_settings.hop == 0 ? d_settings.window : d_settings.hop;
+    // A new window length that has yet to be applied keeps the flag up.
+    d_changed = d_windower.window() != static_cast<std::size_t>(d_settings.window) ||
+                d_windower.hop() != hop;
+}
+
+SnrResult snr_block::measure(const gr_complex* items, std::size_t length, std::uint64_t offset) {
+    d_subcarrier.resize(d_vlen > 1 ? length : 0);
+    for (std::size_t k = 0; k < d_vlen; ++k) {
+        for (std::size_t i = 0; i < d_subcarrier.size(); ++i)
+            d_subcarrier[i] = items[i * d_vlen + k];
+        d_results[k] = d_smoothers[k].update(
+            d_estimator->estimate(d_vlen > 1 ? d_subcarrier.data() : items, length));
+    }
+    const SnrResult all = pooled(d_results);
+    {
+        const std::lock_guard lock(d_reading_mutex);
+        d_status = all.status;
+        if (all.is_reading()) {
+            d_last = all;
+            d_name = d_estimator->candidates()[all.constellation].name();
+        }
+        for (std::size_t k = 0; k < d_vlen; ++k) {
+            if (d_results[k].is_reading()) d_subcarrier_db[k] = d_results[k].snr_db;
+        }
+    }
+    if (has_listener(d_block, d_report_port)) {
+        d_block.message_port_pub(d_report_port,
+                                 to_report(d_results, d_estimator->candidates(), offset, length));
+    }
+    return all;
+}
+
+double snr_block::decibels(double power) {
+    return power == 0 ? -300 : 10 * std::log10(power);
+}
+
+SnrResult snr_block::last() const {
+    const std::lock_guard lock(d_reading_mutex);
+    return d_last;
+}
+
+std::vector<double> snr_block::last_subcarriers() const {
+    const std::lock_guard lock(d_reading_mutex);
+    return d_subcarrier_db;
+}
+
+std::string snr_block::constellation() const {
+    const std::lock_guard lock(d_reading_mutex);
+    return d_name;
+}
+
+std::string snr_block::status() const {
+    const std::lock_guard lock(d_reading_mutex);
+    return to_string(d_status);
+}
+
+}  // namespace gr::renyi
