@@ -1,5 +1,6 @@
 """SNR, coherence and dependence with error bars, from Gaussian kernels over pairs of samples."""
 
+from ._coherence import *  # noqa: F403
 from ._constellations import *  # noqa: F403
 from ._potential import *  # noqa: F403
 from ._snr import *  # noqa: F403

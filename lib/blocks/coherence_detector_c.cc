@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include <gnuradio/io_signature.h>
+#include <gnuradio/renyi/coherence_detector_c.h>
+#include <renyi/coherence.h>
+#include <renyi/thresholds.h>
+
+#include <array>
+#include <cmath>
+#include <mutex>
+
+#include "blocks/report.h"
+#include "blocks/window_loop.h"
+
+namespace gr::renyi {
+namespace {
+
+using ::renyi::CoherenceEstimate;
+
+struct DetectorSettings {
+    ::renyi::ChannelLayout layout;
+    ::renyi::CoherenceOptions options;
+    std::string method;
+    std::int64_t hop;
+    double hysteresis;
+
+    void check() const {
+        ::renyi::check_coherence(layout, options);
+        ::renyi::check_window(layout.samples, hop, sizeof(gr_complex));
+        if (!(hysteresis >= 0 && hysteresis < 1)) {
+            throw std::invalid_argument("hysteresis must be at least 0 and below 1");
+        }
+    }
+};
+
+/// 0 where a window is just detected, and -h where a hysteresis of h lets go. The MSC gets a fifth
+/// of the slack, so that leakage a little under min_msc cannot hold a detection.
+double margin(const CoherenceEstimate& estimate, const ::renyi::CoherenceOptions& options) {
+    const double evidence = std::log(estimate.pvalue) / std::log(options.pfa) - 1;
+    if (options.min_msc == 0) return evidence;
+    return std::min(evidence, 5 * (estimate.msc / options.min_msc - 1));
+}
+
+pmt::pmt_t report_of(const CoherenceEstimate& estimate, bool active, std::uint64_t offset) {
+    auto dict = pmt::make_dict();
+    add_field(dict, "offset", pmt::from_uint64(offset));
+    add_field(dict, "status", pmt::mp(estimate.valid ? "ok" : "invalid"));
+    add_field(dict, "msc", pmt::from_double(estimate.msc));
+    add_field(dict, "generalized_coherence", pmt::from_double(estimate.generalized_coherence));
+    add_field(dict, "covariance",
+              pmt::init_c64vector(estimate.covariance.size(), estimate.covariance));
+    add_field(dict, "phase", pmt::init_f64vector(estimate.phase.size(), estimate.phase));
+    // pmt.to_python() cannot read 64-bit integer vectors.
+    const std::vector<std::int32_t> delay(estimate.delay.begin(), estimate.delay.end());
+    add_field(dict, "delay", pmt::init_s32vector(delay.size(), delay));
+    add_field(dict, "rejected_fraction", pmt::from_double(estimate.rejected_fraction));
+    add_field(dict, "pvalue", pmt::from_double(estimate.pvalue));
+    add_field(dict, "detected", pmt::from_bool(estimate.detected));
+    add_field(dict, "active", pmt::from_bool(active));
+    return dict;
+}
+
+class coherence_detector_c_impl final : public coherence_detector_c {
+public:
+    explicit coherence_detector_c_impl(const DetectorSettings& settings)
+        : gr::block("coherence_detector_c",
+                    io_signature::make(settings.layout.channels, settings.layout.channels,
+                                       sizeof(gr_complex)),
+                    io_signature::make(0, 1, sizeof(float))),
+          d_settings(settings),
+          d_windower(settings.layout.samples, settings.hop, sizeof(gr_complex),
+                     settings.layout.channels),
+          d_used(settings) {
+        d_last.msc = d_last.generalized_coherence = d_last.pvalue = d_last.rejected_fraction = NAN;
+        message_port_register_out(d_report_port);
+        message_port_register_out(d_detection_port);
+        set_tag_propagation_policy(TPP_DONT);
+    }
+
+    double msc() const override { return read(d_last.msc); }
+    double generalized_coherence() const override { return read(d_last.generalized_coherence); }
+    double pvalue() const override { return read(d_last.pvalue); }
+    double rejected_fraction() const override { return read(d_last.rejected_fraction); }
+    std::vector<double> phase() const override { return read(d_last.phase); }
+    std::vector<std::int64_t> delay() const override { return read(d_last.delay); }
+    bool detected() const override { return read(d_last.detected); }
+    bool active() const override { return read(d_active); }
+    std::string status() const override { return read(d_valid) ? "ok" : "invalid"; }
+
+    std::int64_t window() const override { return read(d_settings.layout.samples); }
+    std::int64_t hop() const override { return read(d_settings.hop); }
+    double pfa() const override { return read(d_settings.options.pfa); }
+    double min_msc() const override { return read(d_settings.options.min_msc); }
+    std::string method() const override { return read(d_settings.method); }
+    std::int64_t max_delay() const override { return read(d_settings.options.max_delay); }
+    double hysteresis() const override { return read(d_settings.hysteresis); }
+
+    void set_window(std::int64_t window) override {
+        change([&](auto& settings) { settings.layout.samples = window; });
+    }
+    void set_hop(std::int64_t hop) override {
+        change([&](auto& settings) { settings.hop = hop; });
+    }
+    void set_pfa(double pfa) override {
+        change([&](auto& settings) { settings.options.pfa = pfa; });
+    }
+    void set_min_msc(double min_msc) override {
+        change([&](auto& settings) { settings.options.min_msc = min_msc; });
+    }
+    void set_method(const std::string& method) override {
+        change([&](auto& settings) {
+            settings.options.method = ::renyi::covariance_method(method);
+            settings.method = method;
+        });
+    }
+    void set_max_delay(std::int64_t max_delay) override {
+        change([&](auto& settings) { settings.options.max_delay = max_delay; });
+    }
+    void set_hysteresis(double hysteresis) override {
+        change([&](auto& settings) { settings.hysteresis = hysteresis; });
+    }
+
+    void forecast(int, gr_vector_int& required) override {
+        std::fill(required.begin(), required.end(), 1);
+    }
+
+    int general_work(int noutput_items, gr_vector_int& ninput_items,
+                     gr_vector_const_void_star& inputs, gr_vector_void_star& outputs) override {
+        follow_settings();
+        return for_each_window(*this, d_windower, noutput_items, ninput_items, inputs, outputs,
+                               [this](float* out) { measure(out); });
+    }
+
+private:
+    template <class T>
+    T read(const T& member) const {
+        const std::lock_guard lock(d_mutex);
+        return member;
+    }
+
+    template <class Edit>
+    void change(const Edit& edit) {
+        const std::lock_guard lock(d_mutex);
+        DetectorSettings settings = d_settings;
+        edit(settings);
+        settings.check();
+        d_settings = std::move(settings);
+        d_changed = true;
+    }
+
+    /// Takes up new settings, and starts afresh if the stream has.
+    void follow_settings() {
+        const std::uint64_t position = nitems_read(0);
+        if (position != d_windower.position()) d_windower.restart(position);
+        const std::lock_guard lock(d_mutex);
+        if (!d_changed) return;
+        d_changed = false;
+        if (d_used.layout.samples != d_settings.layout.samples || d_used.hop != d_settings.hop) {
+            d_windower.reshape(d_settings.layout.samples, d_settings.hop, position);
+        }
+        d_used = d_settings;
+        d_estimator = std::make_unique<::renyi::CoherenceEstimator>(d_used.layout, d_used.options);
+        d_trigger.configure({0.0}, d_used.hysteresis);
+    }
+
+    void measure(float* out) {
+        std::array<const float*, ::renyi::max_channels> channels{};
+        for (std::int64_t c = 0; c < d_used.layout.channels; ++c)
+            channels[c] = d_windower.data<float>(c);
+        const CoherenceEstimate& estimate = d_estimator->estimate(channels.data());
+        const bool was_active = d_trigger.level() > 0;
+        if (estimate.valid) d_trigger.update(margin(estimate, d_used.options));
+        const bool active = d_trigger.level() > 0;
+        {
+            const std::lock_guard lock(d_mutex);
+            d_valid = estimate.valid;
+            d_active = active;
+            if (estimate.valid) d_last = estimate;
+        }
+        if (out != nullptr) *out = static_cast<float>(estimate.msc);
+        if (active == was_active && !has_listener(*this, d_report_port)) return;
+        const auto report = report_of(estimate, active, d_windower.offset());
+        message_port_pub(d_report_port, report);
+        if (active != was_active) message_port_pub(d_detection_port, report);
+    }
+
+    const pmt::pmt_t d_report_port = pmt::mp("report");
+    const pmt::pmt_t d_detection_port = pmt::mp("detection");
+
+    // Shared with callers. The lock is never held while a window is measured.
+    mutable std::mutex d_mutex;
+    DetectorSettings d_settings;
+    bool d_changed = true;
+    CoherenceEstimate d_last;
+    bool d_valid = false;
+    bool d_active = false;
+
+    // The scheduler thread's own.
+    ::renyi::Windower d_windower;
+    DetectorSettings d_used;
+    std::unique_ptr<::renyi::CoherenceEstimator> d_estimator;
+    ::renyi::Thresholds d_trigger{{0.0}, 0};
+};
+
+}  // namespace
+
+coherence_detector_c::sptr coherence_detector_c::make(
+    std::int64_t channels, std::int64_t window, std::int64_t hop, double pfa, double min_msc,
+    const std::string& method, std::int64_t max_delay, double hysteresis,
+    const std::vector<std::vector<std::int64_t>>& groups) {
+    const DetectorSettings settings{
+        {channels, window, false},
+        {pfa, min_msc, ::renyi::covariance_method(method), max_delay, groups},
+        method,
+        hop,
+        hysteresis};
+    settings.check();
+    return gnuradio::make_block_sptr<coherence_detector_c_impl>(settings);
+}
+
+}  // namespace gr::renyi

@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/coherence/covariance.h"
+
+#include <Eigen/Cholesky>
+#include <algorithm>
+#include <unsupported/Eigen/SpecialFunctions>
+
+namespace renyi::coherence {
+namespace {
+
+using Matrix = Eigen::Matrix<std::complex<double>, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor,
+                             max_channels, max_channels>;
+
+/// Consecutive pairs that share one lag.
+constexpr std::size_t pairs_per_lag = 8;
+/// Added to the diagonal of every kernel, so that identical or silent channels leave it regular.
+constexpr double ridge = 1e-3;
+
+/// Enough pairs for the first estimate, of which impulses spoil more with more channels.
+std::size_t pair_count(const ChannelLayout& layout) {
+    const std::size_t pairs = std::clamp<std::size_t>(layout.samples / 2, 512, 16384);
+    return pairs / pairs_per_lag * pairs_per_lag * (1 + layout.channels / 3);
+}
+
+/// The inverse of a Cholesky factor, by forward substitution: at these sizes Eigen's blocked
+/// solver costs more than the pass over the samples.
+Matrix inverse_factor(const Eigen::LLT<Matrix>& cholesky) {
+    const Matrix& factor = cholesky.matrixLLT();
+    Matrix inverse = Matrix::Zero(factor.rows(), factor.rows());
+    for (Eigen::Index a = 0; a < factor.rows(); ++a) {
+        inverse(a, a) = 1;
+        for (Eigen::Index b = 0; b < a; ++b) inverse.row(a) -= factor(a, b) * inverse.row(b);
+        inverse.row(a) *= 1 / factor(a, a).real();
+    }
+    return inverse;
+}
+
+/// Weighted moments, where q = x^H (scale * kernel)^-1 x.
+void moments_under(const Plane* x, std::size_t n, const Matrix& kernel, double scale,
+                   simd::Weight shape, simd::Moments& out) {
+    const Matrix inverse = inverse_factor(Eigen::LLT<Matrix>(kernel));
+    std::array<std::complex<float>, max_channels * max_channels> whitener;
+    const double gain = 1 / std::sqrt(scale);
+    for (Eigen::Index i = 0; i < inverse.size(); ++i) whitener[i] = inverse.data()[i] * gain;
+    simd::weighted_moments(x, kernel.rows(), n, whitener.data(), shape, out);
+}
+
+Matrix second_moment(const simd::Moments& moments, Eigen::Index size, bool about_mean) {
+    Matrix result(size, size);
+    for (Eigen::Index a = 0; a < size; ++a) {
+        for (Eigen::Index b = 0; b <= a; ++b) {
+            auto sum = moments.product[a * size + b];
+            if (about_mean) sum -= moments.sum[a] * std::conj(moments.sum[b]) / moments.weight;
+            if (a == b) sum = std::max(sum.real(), 0.0);
+            result(b, a) = std::conj(sum) / moments.weight;
+            result(a, b) = sum / moments.weight;
+        }
+    }
+    return result;
+}
+
+/// The Gaussian covariance whose pair differences, under the kernel V, have the second moment C:
+/// (C^-1 - V^-1)^-1 / 2, written as (C + C (V - C)^-1 C) / 2 since C may be singular.
+Matrix undo_kernel(const Matrix& moment, const Matrix& kernel) {
+    // Nothing Gaussian fills the kernel. Where the data nearly do, widen it for the next pass.
+    if (Eigen::LLT<Matrix>(0.9 * kernel - moment).info() != Eigen::Success) return moment;
+    const Matrix half = inverse_factor(Eigen::LLT<Matrix>(kernel - moment)).lazyProduct(moment);
+    return 0.5 * (moment + half.adjoint().lazyProduct(half));
+}
+
+Matrix regularised(Matrix covariance, const Channels& channels) {
+    for (std::size_t c = 0; c < channels.count(); ++c) {
+        covariance(c, c) += ridge * (1 + covariance(c, c).real()) + channels.resolution(c);
+    }
+    return covariance;
+}
+
+void to_input_units(const Matrix& covariance, const Channels& channels, CovarianceEstimate& out) {
+    const std::size_t size = channels.count();
+    for (std::size_t a = 0; a < size; ++a) {
+        for (std::size_t b = 0; b < size; ++b) {
+            out.covariance[a * size + b] = covariance(a, b) * (channels.unit(a) * channels.unit(b));
+        }
+    }
+}
+
+/// Takes channel `pivot` out of the later rows and columns of a correlation matrix.
+void eliminate(Matrix& matrix, Eigen::Index pivot) {
+    for (Eigen::Index a = pivot + 1; a < matrix.rows(); ++a) {
+        matrix.row(a) -= matrix(a, pivot) / matrix(pivot, pivot).real() * matrix.row(pivot);
+    }
+}
+
+}  // namespace
+
+double gamma_tail(double shape, double x) {
+    return x > 0 ? Eigen::numext::igammac(shape, x) : 1;
+}
+
+WeightedCovariance::WeightedCovariance(const ChannelLayout& layout)
+    : d_pairs(pair_count(layout)), d_differences(layout.channels, d_pairs) {
+    // The distance is a gamma variable (twice one for real data), and this cut loses about 0.1% of
+    // Gaussian samples for any number of channels.
+    const double shape = layout.real ? 0.5 * layout.channels : layout.channels;
+    const double cut = shape + 3 * std::sqrt(shape) + 3;
+    d_cut = layout.real ? 2 * cut : cut;
+    d_kept_power = (1 - gamma_tail(shape + 1, cut)) / (1 - gamma_tail(shape, cut));
+}
+
+void WeightedCovariance::take_differences(const Channels& channels) {
+    // Long lags suit oversampled streams, and golden-ratio steps between them suit tones.
+    const std::size_t starts = channels.samples() - pairs_per_lag + 1;
+    const double step = static_cast<double>(starts) / d_pairs;
+    std::uint32_t turn = 0;
+    for (std::size_t pair = 0; pair < d_pairs; pair += pairs_per_lag) {
+        turn += 0x9E3779B9U;
+        const auto i = static_cast<std::size_t>(pair * step);
+        std::size_t j = i + starts / 8 + (std::uint64_t{turn} * (3 * starts / 4) >> 32);
+        if (j >= starts) j -= starts;
+        for (std::size_t c = 0; c < channels.count(); ++c) {
+            using Stretch = Eigen::Map<Eigen::Array<float, pairs_per_lag, 1>>;
+            const Plane x = channels.planes()[c], d = d_differences[c];
+            Stretch(d.re + pair) = Stretch(x.re + i) - Stretch(x.re + j);
+            Stretch(d.im + pair) = Stretch(x.im + i) - Stretch(x.im + j);
+        }
+    }
+}
+
+void WeightedCovariance::estimate(const Channels& channels, CovarianceEstimate& out) {
+    const auto size = static_cast<Eigen::Index>(channels.count());
+    take_differences(channels);
+    // The first kernel is diagonal, and must be wide enough for a signal that every channel shares.
+    const double width = std::max(8.0, 2.0 * size);
+    Matrix covariance = Matrix::Identity(size, size);
+    simd::Moments moments;
+    for (int pass = 0; pass < 2; ++pass) {
+        const Matrix kernel = width * regularised(covariance, channels);
+        moments_under(d_differences.data(), d_pairs, kernel, channels.real() ? 2 * ln2 : ln2,
+                      simd::Weight::gaussian, moments);
+        if (moments.weight < 1) break;
+        covariance = undo_kernel(second_moment(moments, size, false), kernel);
+    }
+
+    moments_under(channels.planes().data(), channels.samples(), regularised(covariance, channels),
+                  d_cut, simd::Weight::flat_top, moments);
+    if (moments.weight > size + 1) {
+        covariance = second_moment(moments, size, true);
+        covariance *= moments.weight / (moments.weight - 1) / d_kept_power;
+    }
+    out.rejected_fraction = 1 - moments.weight / channels.samples();
+    to_input_units(covariance, channels, out);
+}
+
+void sample_covariance(const Channels& channels, CovarianceEstimate& out) {
+    const std::array<std::complex<float>, max_channels * max_channels> no_kernel{};
+    simd::Moments moments;
+    simd::weighted_moments(channels.planes().data(), channels.count(), channels.samples(),
+                           no_kernel.data(), simd::Weight::flat_top, moments);
+    out.rejected_fraction = 0;
+    to_input_units(second_moment(moments, channels.count(), true), channels, out);
+}
+
+double generalized_coherence(const std::vector<std::complex<double>>& covariance,
+                             const std::vector<std::size_t>& group) {
+    // Each determinant is the product of what is left of each channel's power, given the earlier
+    // channels of the whole set or of its group.
+    constexpr double repeated = 1e-5;
+    const auto size = static_cast<Eigen::Index>(group.size());
+    Matrix whole = Eigen::Map<const Matrix>(covariance.data(), size, size), grouped = whole;
+    for (Eigen::Index a = 0; a < size; ++a) {
+        for (Eigen::Index b = 0; b < size; ++b) {
+            if (group[a] != group[b]) grouped(a, b) = 0;
+        }
+    }
+    double ratio = 1;
+    for (Eigen::Index c = 0; c < size; ++c) {
+        if (grouped(c, c).real() <= repeated * covariance[c * size + c].real()) continue;
+        if (covariance[c * size + c].real() == 0) continue;
+        ratio *= whole(c, c).real() / grouped(c, c).real();
+        if (ratio < 1e-12) return 1;
+        eliminate(whole, c);
+        eliminate(grouped, c);
+    }
+    return std::max(1 - ratio, 0.0);
+}
+
+}  // namespace renyi::coherence

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+from scipy import signal
+
+import renyi
+from coherence_scenes import correlated, gaussian, impulses, oversampled, received
+
+pytestmark = pytest.mark.filterwarnings("ignore:Input data is complex")
+
+
+@pytest.mark.parametrize("part", [np.asarray, np.real])
+@pytest.mark.parametrize("nperseg", [64, 45])
+def test_without_impulses_it_is_scipys_coherence(part, nperseg):
+    x, y = part(received(correlated(np.random.default_rng(0), (3, 2, 2000), 0.5))).transpose(
+        1, 2, 0
+    )
+    expected = signal.coherence(x, y, 48e3, nperseg=nperseg, axis=0)
+    frequencies, msc = renyi.coherence_spectrum(x, y, 48e3, nperseg, axis=0)
+    np.testing.assert_allclose(frequencies, expected[0])
+    np.testing.assert_allclose(msc, expected[1], atol=0.03)
+
+
+@pytest.mark.parametrize("hit_channels", [1, 2])
+@pytest.mark.parametrize("level", [1, 10])
+def test_impulses_neither_lower_a_shared_band_nor_smear_it(hit_channels, level):
+    rng, n = np.random.default_rng(1), 30_000
+    x = level * oversampled(rng, (n,)) + gaussian(rng, (2, n))
+    x = received(x + level * impulses(rng, (hit_channels, n)))
+    frequencies, msc = renyi.coherence_spectrum(*x, nperseg=128)
+    snr = 4 * level**2
+    assert msc[abs(frequencies) < 0.1].mean() == pytest.approx((snr / (1 + snr)) ** 2, abs=0.02)
+    assert msc[abs(frequencies) > 0.16].mean() < 0.01
+
+
+def test_identical_silent_and_non_finite_channels():
+    rng = np.random.default_rng(2)
+    x = gaussian(rng, (1024,)) + impulses(rng, (1024,))
+    y = np.array([x, 0 * x, x * np.nan])
+    msc = renyi.coherence_spectrum(x, y, nan_policy="propagate")[1]
+    np.testing.assert_allclose(msc, np.tile([[1], [0], [np.nan]], 256), atol=1e-3)
+    with pytest.raises(ValueError, match="index 2, 0"):
+        renyi.coherence_spectrum(x, y)
+    with pytest.raises(ValueError, match="nperseg"):
+        renyi.coherence_spectrum(x, x, nperseg=1024)
