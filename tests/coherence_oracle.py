@@ -32,7 +32,7 @@ def _normalised(x):
 
 def _differences(x):
     channels, n = x.shape
-    pairs = np.clip(n // 2, 512, 16384) // 8 * 8 * (1 + channels // 3)
+    pairs = np.clip(n // 2, 256, 16384) // 8 * 8 * (1 + channels // 3)
     starts = n - 7
     first = (np.arange(0, pairs, 8) * (starts / pairs)).astype(int)
     turn = np.arange(1, len(first) + 1) * 0x9E3779B9 % 2**32

@@ -137,9 +137,9 @@ def test_bad_settings_are_refused_and_change_nothing():
 
 def test_the_example_flowgraph_compiles(tmp_path):
     script = compile_grc(EXAMPLES / "two_antennas.grc", tmp_path).read_text()
-    assert "renyi.coherence_detector_c(2, window" in script
+    assert "renyi.coherence_detector_c(2, window_size" in script
     assert "self.detector.set_pfa(self.pfa)" in script
-    assert "self.meter.set_window(self.window)" in script
+    assert "self.meter.set_window(self.window_size)" in script
 
 
 def test_the_demo_finds_the_signal_and_not_the_impulses():

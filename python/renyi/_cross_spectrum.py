@@ -13,17 +13,19 @@ from scipy import fft, ndimage, signal
 _COMPLEX_CUT, _REAL_CUT = 9.2, 15.1
 # A prediction error counts as an impulse at this many times the median error.
 _SURPRISE = 16
-_ROUNDS = 4
-_STEPS = 4
+_ROUNDS = 5
+_STEPS = 3
 
 
 def _welch(x: NDArray, nperseg: int) -> NDArray:
     """The 2 x 2 spectral matrix at each frequency; its mean over them is the covariance."""
     window = signal.windows.hann(nperseg, sym=False).astype(np.float32)
     segments = sliding_window_view(x, nperseg, axis=-1)[:, :: nperseg - nperseg // 2]
-    spectra = fft.fft((segments - segments.mean(axis=-1, keepdims=True)) * window)
-    matrices = np.einsum("asf,bsf->fab", spectra, spectra.conj(), dtype=complex)
-    return matrices / (segments.shape[1] * np.sum(window**2))
+    segments = segments - segments.mean(axis=-1, keepdims=True)
+    segments *= window
+    a, b = fft.fft(segments, overwrite_x=True)
+    aa, ab, bb = ((p * q.conj()).mean(axis=0, dtype=complex) for p, q in ((a, a), (a, b), (b, b)))
+    return np.moveaxis([[aa, ab], [ab.conj(), bb]], -1, 0) / np.sum(window**2)
 
 
 class _Precision:
@@ -35,49 +37,58 @@ class _Precision:
         lags = fft.ifftshift(np.arange(bins) - bins // 2)
         taper = signal.windows.parzen(2 * min(bins // 2, max(samples // 32, 2)) + 1)
         weights = np.interp(lags, np.arange(len(taper)) - len(taper) // 2, taper, 0, 0)
-        self.size = fft.next_fast_len(samples + bins)
-        self._real = real
-        taps = fft.ifft(np.linalg.inv(_refiltered(spectra, weights) + 1e-5 * np.eye(2)), axis=0)
-        self.at_zero = taps[0]
+        smooth = fft.fft(fft.ifft(spectra, axis=0) * weights[:, None, None], axis=0)
+        taps = fft.ifft(np.linalg.inv(smooth + 1e-5 * np.eye(2)), axis=0)
+        self.at_zero = taps[0].real if real else taps[0]
+        self._real, self._reach = real, bins // 2
         # Tapering keeps the response positive definite between the bins.
-        padded = np.zeros((2, 2, self.size), np.complex64)
-        padded[..., lags] = np.moveaxis(taps, 0, -1) * np.maximum(1 - abs(lags) / (bins // 2), 0)
+        padded = np.zeros((2, 2, 1, fft.next_fast_len(min(samples + bins, 8 * bins))), np.complex64)
+        padded[:, :, 0, lags] = np.moveaxis(taps, 0, -1) * (1 - abs(lags) / self._reach)
         self._response = fft.fft(padded)
 
     def __call__(self, x: NDArray) -> NDArray:
-        spectrum = fft.fft(x, self.size)
-        mixed = self._response[:, 0] * spectrum[0] + self._response[:, 1] * spectrum[1]
-        filtered = fft.ifft(mixed)[:, : x.shape[1]]
-        return filtered.real if self._real else filtered
+        """Overlap-save, by hand since the two channels mix in the frequency domain."""
+        size, reach = self._response.shape[-1], self._reach
+        step = size - 2 * reach
+        padded = np.pad(x, [(0, 0), (reach, reach + -x.shape[1] % step)])
+        a, b = fft.fft(sliding_window_view(padded, size, axis=-1)[:, ::step])
+        mixed = self._response[:, 0] * a
+        mixed += self._response[:, 1] * b
+        filtered = fft.ifft(mixed, overwrite_x=True)[..., reach:-reach].reshape(2, -1)
+        return (filtered.real if self._real else filtered)[:, : x.shape[1]]
 
 
-def _refiltered(spectra: NDArray, lag_weights: NDArray) -> NDArray:
-    return fft.fft(fft.ifft(spectra, axis=0) * lag_weights[:, None, None], axis=0)
+def _fill(x: NDArray, missing: NDArray, precision: _Precision) -> NDArray:
+    """Moves the missing samples towards their likeliest values, by conjugate gradients.
 
-
-def _fill(x: NDArray, missing: NDArray, precision: _Precision) -> None:
-    """Moves the missing samples towards their likeliest values, by conjugate gradients."""
-    residual = -precision(x)[missing]
-    direction = residual
-    spread = np.zeros_like(x)
+    Returns `precision(x)`, which is proportional to each sample's prediction error.
+    """
+    holes = np.nonzero(missing)
+    errors, spread = precision(x), np.zeros_like(x)
+    direction = -errors[holes]
+    left = np.vdot(direction, direction).real
     for _ in range(_STEPS):
-        error = np.vdot(residual, residual).real
-        if error < 1e-20:
-            return
-        spread[missing] = direction
-        response = precision(spread)[missing]
-        step = error / np.vdot(direction, response).real
-        x[missing] += step * direction
-        residual = residual - step * response
-        direction = residual + np.vdot(residual, residual).real / error * direction
+        if left < 1e-12:
+            break
+        spread[holes] = direction
+        response = precision(spread)
+        step = left / np.vdot(direction, response[holes]).real
+        x[holes] += step * direction
+        errors += step * response
+        residual = -errors[holes]
+        before, left = left, np.vdot(residual, residual).real
+        direction = residual + left / before * direction
+    return errors
 
 
-def _surprises(x: NDArray, precision: _Precision) -> NDArray:
-    """The instants that the rest of the samples fail to predict: impulses under a strong signal."""
-    errors = precision(x)
-    size = abs(np.sum(errors.conj() * (np.linalg.inv(precision.at_zero) @ errors), axis=0))
+def _replace_surprises(x: NDArray, errors: NDArray, at_zero: NDArray) -> NDArray:
+    """Replaces the instants that the rest fail to predict: impulses under a strong signal."""
+    excess = np.linalg.inv(at_zero).astype(x.dtype) @ errors
+    size = abs(np.sum(errors.conj() * excess, axis=0))
     # An impulse spoils its neighbours' predictions too, so take the peaks alone.
-    return (size > _SURPRISE * np.median(size)) & (size == ndimage.maximum_filter1d(size, 5))
+    found = (size > _SURPRISE * np.median(size)) & (size == ndimage.maximum_filter1d(size, 5))
+    x[:, found] -= excess[:, found]
+    return found
 
 
 def _unpredicted(missing: NDArray, at_zero: NDArray) -> NDArray:
@@ -106,12 +117,9 @@ def robust_msc(pair: NDArray, powers: NDArray, nperseg: int) -> NDArray:
     spectra = _welch(x, nperseg)
     for _ in range(_ROUNDS):
         precision = _Precision(spectra, x.shape[1], real)
-        if missing.any():
-            _fill(x, missing, precision)
-        missing |= _surprises(x, precision)
-        if not missing.any():
-            break
-        _fill(x, missing, precision)
+        missing |= _replace_surprises(x, _fill(x, missing, precision), precision.at_zero)
         spectra = _welch(x, nperseg) + _unpredicted(missing, precision.at_zero)
+        if missing.mean() < 1e-3:  # as in Gaussian noise: too few to have spoilt the first spectra
+            break
     product = np.maximum((spectra[:, 0, 0] * spectra[:, 1, 1]).real, np.finfo(float).tiny)
     return np.minimum(abs(spectra[:, 0, 1]) ** 2 / product, 1)

@@ -27,9 +27,20 @@ float kernel_rate(double variance, bool real) {
     return static_cast<float>(1 / (ln2 * variance * (real ? 2 : 1)));
 }
 
+/// Of finite values that are not negative, which it may reorder.
 template <class Values>
 float quantile(Values& values, double share) {
-    const auto at = values.begin() + static_cast<std::ptrdiff_t>(share * (values.size() - 1));
+    const auto rank = static_cast<int>(share * (values.size() - 1));
+    if (values.size() <= 32) {  // counting has no branches to mispredict, and is faster
+        float found = 0;
+        for (const float value : values) {
+            int below = 0;
+            for (const float other : values) below += other < value;
+            found = std::max(found, value * (below <= rank));
+        }
+        return found;
+    }
+    const auto at = values.begin() + rank;
     std::nth_element(values.begin(), at, values.end());
     return *at;
 }
@@ -45,13 +56,14 @@ std::array<std::complex<float>, Count> probes(const float* input, std::size_t n,
     return points;
 }
 
-/// The value that occurs most often, and how often.
 template <class Points>
-std::pair<std::complex<float>, std::ptrdiff_t> commonest(const Points& points) {
-    std::pair<std::complex<float>, std::ptrdiff_t> best{0, 0};
+std::complex<float> commonest(const Points& points) {
+    std::complex<float> best = 0;
+    std::ptrdiff_t most = 0;
     for (auto point = points.begin(); point != points.end(); ++point) {
         const auto count = std::count(point, points.end(), *point);
-        if (count > best.second) best = {*point, count};
+        if (count > most) best = *point;
+        most = std::max(most, count);
     }
     return best;
 }
@@ -62,13 +74,17 @@ struct Survey {
 };
 
 Survey survey(const float* input, std::size_t n, bool real) {
-    const auto points = probes<15>(input, n, real);
+    const auto points = probes<16>(input, n, real);
     std::array<float, points.size()> magnitudes{};
     std::transform(points.begin(), points.end(), magnitudes.begin(), [](std::complex<float> point) {
         return std::max(std::abs(point.real()), std::abs(point.imag()));
     });
+    std::uint32_t ties = 0;  // each magnitude ties with itself
+    for (const float a : magnitudes) {
+        for (const float b : magnitudes) ties += a == b;
+    }
     Survey result{quantile(magnitudes, 0.5), std::nullopt};
-    if (commonest(points).second > 1) result.mode = commonest(probes<63>(input, n, real)).first;
+    if (ties > magnitudes.size()) result.mode = commonest(probes<48>(input, n, real));
     return result;
 }
 
@@ -92,12 +108,12 @@ bool Channels::load(const float* const* inputs, std::size_t n) {
         const float scale = std::clamp(d_robust && magnitude > 0 ? magnitude : peak, 1e-37F, 1e37F);
         const float gain = std::ldexp(1.0F, -std::ilogb(scale));
         const Plane x = d_planes[c];
-        simd::split_samples(inputs[c], n, d_real, mode.value_or(0), gain, x);
+        const auto mean = simd::split_samples(inputs[c], n, d_real, mode.value_or(0), gain, x);
         d_levels[c].unit = 1.0 / gain;
         if (d_robust) {
-            normalise(x, mode ? resolution_of(x) : 0, d_levels[c]);
+            normalise(x, mean, mode ? resolution_of(x) : 0, d_levels[c]);
         } else {
-            simd::taper_samples(x, n, simd::kernel_mean(x, n, 0, 0), 1, nullptr, 0, x);
+            simd::taper_samples(x, n, mean, 1, nullptr, 0, x);
         }
     }
     return true;
@@ -114,10 +130,10 @@ float Channels::resolution_of(Plane x) {
     return d_scratch.empty() ? 0 : quantile(d_scratch, 0.25);
 }
 
-void Channels::normalise(Plane x, float resolution, Level& level) {
+void Channels::normalise(Plane x, std::complex<float> mean, float resolution, Level& level) {
     // Mean shift: from the plain mean, which sits between the levels of a modulated signal, the
     // centre climbs to the mean of the bulk. One step is enough unless outliers are huge.
-    std::complex<float> centre = simd::kernel_mean(x, d_samples, 0, 0);
+    std::complex<float> centre = mean;
     float power = 0;
     for (int pass = 0; pass < 16; ++pass) {
         simd::run_medians(x, d_samples, centre, level.run_power.data());

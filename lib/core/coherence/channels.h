@@ -43,7 +43,7 @@ private:
         std::vector<float> run_power;  ///< each run's median power over the window's
     };
 
-    void normalise(Plane x, float resolution, Level& level);
+    void normalise(Plane x, std::complex<float> mean, float resolution, Level& level);
     float resolution_of(Plane x);
     std::size_t runs() const { return (d_samples + simd::run_length - 1) / simd::run_length; }
 

@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/coherence/covariance.h"
 
-#include <Eigen/Cholesky>
+#include <Eigen/Core>
 #include <algorithm>
+#include <optional>
 #include <unsupported/Eigen/SpecialFunctions>
 
 namespace renyi::coherence {
 namespace {
 
-using Matrix = Eigen::Matrix<std::complex<double>, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor,
-                             max_channels, max_channels>;
+template <int Size, int Most = Size>
+using Square = Eigen::Matrix<std::complex<double>, Size, Size, Eigen::RowMajor, Most, Most>;
+using AnyMatrix = Square<Eigen::Dynamic, max_channels>;
 
 /// Consecutive pairs that share one lag.
 constexpr std::size_t pairs_per_lag = 8;
@@ -18,33 +20,41 @@ constexpr double ridge = 1e-3;
 
 /// Enough pairs for the first estimate, of which impulses spoil more with more channels.
 std::size_t pair_count(const ChannelLayout& layout) {
-    const std::size_t pairs = std::clamp<std::size_t>(layout.samples / 2, 512, 16384);
+    const std::size_t pairs = std::clamp<std::size_t>(layout.samples / 2, 256, 16384);
     return pairs / pairs_per_lag * pairs_per_lag * (1 + layout.channels / 3);
 }
 
-/// The inverse of a Cholesky factor, by forward substitution: at these sizes Eigen's blocked
-/// solver costs more than the pass over the samples.
-Matrix inverse_factor(const Eigen::LLT<Matrix>& cholesky) {
-    const Matrix& factor = cholesky.matrixLLT();
-    Matrix inverse = Matrix::Zero(factor.rows(), factor.rows());
-    for (Eigen::Index a = 0; a < factor.rows(); ++a) {
-        inverse(a, a) = 1;
-        for (Eigen::Index b = 0; b < a; ++b) inverse.row(a) -= factor(a, b) * inverse.row(b);
-        inverse.row(a) *= 1 / factor(a, a).real();
+/// Lower triangular W with W A W^H = I, or nothing unless A is positive definite. At these sizes
+/// Eigen's Cholesky factorisation and solver cost as much as the pass over the samples.
+template <class Matrix>
+std::optional<Matrix> whitener_of(Matrix a) {
+    Matrix w = Matrix::Identity(a.rows(), a.rows());
+    for (Eigen::Index pivot = 0; pivot < a.rows(); ++pivot) {
+        const double left = a(pivot, pivot).real();
+        if (!(left > 0)) return std::nullopt;
+        for (Eigen::Index row = pivot + 1; row < a.rows(); ++row) {
+            const auto factor = a(row, pivot) / left;
+            a.row(row) -= factor * a.row(pivot);
+            w.row(row) -= factor * w.row(pivot);
+        }
+        w.row(pivot) *= 1 / std::sqrt(left);
     }
-    return inverse;
+    return w;
 }
 
 /// Weighted moments, where q = x^H (scale * kernel)^-1 x.
+template <class Matrix>
 void moments_under(const Plane* x, std::size_t n, const Matrix& kernel, double scale,
                    simd::Weight shape, simd::Moments& out) {
-    const Matrix inverse = inverse_factor(Eigen::LLT<Matrix>(kernel));
+    const Matrix inverse =
+        whitener_of(kernel).value_or(Matrix::Identity(kernel.rows(), kernel.rows()));
     std::array<std::complex<float>, max_channels * max_channels> whitener;
     const double gain = 1 / std::sqrt(scale);
     for (Eigen::Index i = 0; i < inverse.size(); ++i) whitener[i] = inverse.data()[i] * gain;
     simd::weighted_moments(x, kernel.rows(), n, whitener.data(), shape, out);
 }
 
+template <class Matrix>
 Matrix second_moment(const simd::Moments& moments, Eigen::Index size, bool about_mean) {
     Matrix result(size, size);
     for (Eigen::Index a = 0; a < size; ++a) {
@@ -61,13 +71,15 @@ Matrix second_moment(const simd::Moments& moments, Eigen::Index size, bool about
 
 /// The Gaussian covariance whose pair differences, under the kernel V, have the second moment C:
 /// (C^-1 - V^-1)^-1 / 2, written as (C + C (V - C)^-1 C) / 2 since C may be singular.
+template <class Matrix>
 Matrix undo_kernel(const Matrix& moment, const Matrix& kernel) {
     // Nothing Gaussian fills the kernel. Where the data nearly do, widen it for the next pass.
-    if (Eigen::LLT<Matrix>(0.9 * kernel - moment).info() != Eigen::Success) return moment;
-    const Matrix half = inverse_factor(Eigen::LLT<Matrix>(kernel - moment)).lazyProduct(moment);
+    if (!whitener_of<Matrix>(0.9 * kernel - moment)) return moment;
+    const Matrix half = whitener_of<Matrix>(kernel - moment)->lazyProduct(moment);
     return 0.5 * (moment + half.adjoint().lazyProduct(half));
 }
 
+template <class Matrix>
 Matrix regularised(Matrix covariance, const Channels& channels) {
     for (std::size_t c = 0; c < channels.count(); ++c) {
         covariance(c, c) += ridge * (1 + covariance(c, c).real()) + channels.resolution(c);
@@ -75,6 +87,7 @@ Matrix regularised(Matrix covariance, const Channels& channels) {
     return covariance;
 }
 
+template <class Matrix>
 void to_input_units(const Matrix& covariance, const Channels& channels, CovarianceEstimate& out) {
     const std::size_t size = channels.count();
     for (std::size_t a = 0; a < size; ++a) {
@@ -85,7 +98,7 @@ void to_input_units(const Matrix& covariance, const Channels& channels, Covarian
 }
 
 /// Takes channel `pivot` out of the later rows and columns of a correlation matrix.
-void eliminate(Matrix& matrix, Eigen::Index pivot) {
+void eliminate(AnyMatrix& matrix, Eigen::Index pivot) {
     for (Eigen::Index a = pivot + 1; a < matrix.rows(); ++a) {
         matrix.row(a) -= matrix(a, pivot) / matrix(pivot, pivot).real() * matrix.row(pivot);
     }
@@ -126,7 +139,8 @@ void WeightedCovariance::take_differences(const Channels& channels) {
     }
 }
 
-void WeightedCovariance::estimate(const Channels& channels, CovarianceEstimate& out) {
+template <class Matrix>
+void WeightedCovariance::estimate_with(const Channels& channels, CovarianceEstimate& out) {
     const auto size = static_cast<Eigen::Index>(channels.count());
     take_differences(channels);
     // The first kernel is diagonal, and must be wide enough for a signal that every channel shares.
@@ -138,17 +152,25 @@ void WeightedCovariance::estimate(const Channels& channels, CovarianceEstimate& 
         moments_under(d_differences.data(), d_pairs, kernel, channels.real() ? 2 * ln2 : ln2,
                       simd::Weight::gaussian, moments);
         if (moments.weight < 1) break;
-        covariance = undo_kernel(second_moment(moments, size, false), kernel);
+        covariance = undo_kernel(second_moment<Matrix>(moments, size, false), kernel);
     }
 
     moments_under(channels.planes().data(), channels.samples(), regularised(covariance, channels),
                   d_cut, simd::Weight::flat_top, moments);
     if (moments.weight > size + 1) {
-        covariance = second_moment(moments, size, true);
+        covariance = second_moment<Matrix>(moments, size, true);
         covariance *= moments.weight / (moments.weight - 1) / d_kept_power;
     }
     out.rejected_fraction = 1 - moments.weight / channels.samples();
     to_input_units(covariance, channels, out);
+}
+
+void WeightedCovariance::estimate(const Channels& channels, CovarianceEstimate& out) {
+    if (channels.count() == 2) {
+        estimate_with<Square<2>>(channels, out);  // a fixed size makes the algebra much cheaper
+    } else {
+        estimate_with<AnyMatrix>(channels, out);
+    }
 }
 
 void sample_covariance(const Channels& channels, CovarianceEstimate& out) {
@@ -157,7 +179,7 @@ void sample_covariance(const Channels& channels, CovarianceEstimate& out) {
     simd::weighted_moments(channels.planes().data(), channels.count(), channels.samples(),
                            no_kernel.data(), simd::Weight::flat_top, moments);
     out.rejected_fraction = 0;
-    to_input_units(second_moment(moments, channels.count(), true), channels, out);
+    to_input_units(second_moment<AnyMatrix>(moments, channels.count(), true), channels, out);
 }
 
 double generalized_coherence(const std::vector<std::complex<double>>& covariance,
@@ -166,7 +188,7 @@ double generalized_coherence(const std::vector<std::complex<double>>& covariance
     // channels of the whole set or of its group.
     constexpr double repeated = 1e-5;
     const auto size = static_cast<Eigen::Index>(group.size());
-    Matrix whole = Eigen::Map<const Matrix>(covariance.data(), size, size), grouped = whole;
+    AnyMatrix whole = Eigen::Map<const AnyMatrix>(covariance.data(), size, size), grouped = whole;
     for (Eigen::Index a = 0; a < size; ++a) {
         for (Eigen::Index b = 0; b < size; ++b) {
             if (group[a] != group[b]) grouped(a, b) = 0;
@@ -175,7 +197,6 @@ double generalized_coherence(const std::vector<std::complex<double>>& covariance
     double ratio = 1;
     for (Eigen::Index c = 0; c < size; ++c) {
         if (grouped(c, c).real() <= repeated * covariance[c * size + c].real()) continue;
-        if (covariance[c * size + c].real() == 0) continue;
         ratio *= whole(c, c).real() / grouped(c, c).real();
         if (ratio < 1e-12) return 1;
         eliminate(whole, c);

@@ -17,6 +17,8 @@ public:
     void estimate(const Channels& channels, CovarianceEstimate& out);
 
 private:
+    template <class Matrix>
+    void estimate_with(const Channels& channels, CovarianceEstimate& out);
     void take_differences(const Channels& channels);
 
     std::size_t d_pairs;

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <vector>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/simd/covariance_kernels.cc"
@@ -59,19 +58,20 @@ HWY_INLINE std::array<double, Count> sum_over(std::size_t n, const Add& add) {
 
 /// (re, im) += a conj(b).
 HWY_INLINE void add_product(Vec a_re, Vec a_im, Vec b_re, Vec b_im, Vec& re, Vec& im) {
-    re = hn::Add(re, hn::MulAdd(a_re, b_re, hn::Mul(a_im, b_im)));
-    im = hn::Add(im, hn::NegMulAdd(a_re, b_im, hn::Mul(a_im, b_re)));
+    re = hn::MulAdd(a_re, b_re, hn::MulAdd(a_im, b_im, re));
+    im = hn::NegMulAdd(a_re, b_im, hn::MulAdd(a_im, b_re, im));
 }
 
 /// Batcher's odd-even merge sort of one run, as pairs of positions to put in order.
-std::vector<std::array<std::uint8_t, 2>> sorting_network() {
-    std::vector<std::array<std::uint8_t, 2>> pairs;
+constexpr auto sorting_network() {
+    std::array<std::array<std::size_t, 2>, 191> pairs{};
+    std::size_t next = 0;
     for (std::size_t p = 1; p < run_length; p *= 2) {
         for (std::size_t k = p; k > 0; k /= 2) {
             for (std::size_t j = k % p; j + k < run_length; j += 2 * k) {
                 for (std::size_t i = j; i < j + k && i + k < run_length; ++i) {
                     if (i / (2 * p) != (i + k) / (2 * p)) continue;
-                    pairs.push_back({std::uint8_t(i), std::uint8_t(i + k)});
+                    pairs[next++] = {i, i + k};
                 }
             }
         }
@@ -111,8 +111,8 @@ float PeakMagnitude(const float* values, std::size_t count) {
     return std::isfinite(peak) ? peak : NAN;
 }
 
-void SplitSamples(const float* input, std::size_t n, bool real, std::complex<float> centre,
-                  float gain, Plane out) {
+std::complex<float> SplitSamples(const float* input, std::size_t n, bool real,
+                                 std::complex<float> centre, float gain, Plane out) {
     // Halving first keeps the difference of two huge samples finite.
     const auto shifted = [gain](Vec value, float origin) HWY_ATTR {
         return limited(
@@ -120,7 +120,7 @@ void SplitSamples(const float* input, std::size_t n, bool real, std::complex<flo
     };
     const std::size_t parts = real ? 1 : 2;
     float last[32] = {};
-    for (std::size_t i = 0; i < n; i += lanes()) {
+    const auto sums = sum_over<2>(n, [=, &last](std::size_t i, Vec& sum_re, Vec& sum_im) HWY_ATTR {
         const float* from = input + i * parts;
         if (i + lanes() > n) {
             std::copy(from, input + n * parts, last);
@@ -128,9 +128,14 @@ void SplitSamples(const float* input, std::size_t n, bool real, std::complex<flo
         }
         Vec re = load(from), im = splat(0);
         if (!real) hn::LoadInterleaved2(Floats(), from, re, im);
-        store(shifted(re, centre.real()), out.re + i);
-        store(shifted(im, centre.imag()), out.im + i);
-    }
+        re = shifted(re, centre.real());
+        im = shifted(im, centre.imag());
+        store(re, out.re + i);
+        store(im, out.im + i);
+        sum_re = hn::Add(sum_re, within(re, i, n));
+        sum_im = hn::Add(sum_im, within(im, i, n));
+    });
+    return {float(sums[0] / n), float(sums[1] / n)};
 }
 
 void InterleaveSamples(Plane x, std::size_t n, std::complex<float>* out) {
@@ -143,7 +148,7 @@ void InterleaveSamples(Plane x, std::size_t n, std::complex<float>* out) {
 }
 
 void RunMedians(Plane x, std::size_t n, std::complex<float> centre, float* out) {
-    static const auto network = sorting_network();
+    static constexpr auto network = sorting_network();
     const std::size_t runs = (n + run_length - 1) / run_length;
     alignas(64) float powers[16][run_length];
     alignas(64) float columns[run_length][16];  // each lane sorts one run
@@ -159,7 +164,10 @@ void RunMedians(Plane x, std::size_t n, std::complex<float> centre, float* out) 
         for (std::size_t i = 0; i < run_length; ++i) {
             for (std::size_t r = 0; r < lanes(); ++r) columns[i][r] = powers[r][i];
         }
-        for (const auto [low, high] : network) {
+        // Unrolled, the columns stay in registers and only what leads to the median is computed.
+#pragma GCC unroll 191
+        for (std::size_t step = 0; step < network.size(); ++step) {
+            const auto [low, high] = network[step];
             const Vec a = load(columns[low]), b = load(columns[high]);
             store(hn::Min(a, b), columns[low]);
             store(hn::Max(a, b), columns[high]);
@@ -227,7 +235,8 @@ double Impropriety(Plane x, std::size_t n) {
         iq = hn::MulAdd(re, im, iq);
     });
     const double power = sums[0] + sums[1];
-    return power > 0 ? std::hypot(sums[0] - sums[1], 2 * sums[2]) / power : 0;
+    return power > 0 ? std::sqrt(std::norm(std::complex(sums[0] - sums[1], 2 * sums[2]))) / power
+                     : 0;
 }
 
 void CrossProducts(Plane a, Plane b, std::size_t n, std::complex<float> offset, Plane out) {
@@ -273,7 +282,10 @@ void WeightedMoments(const Plane* x, std::size_t channels, std::size_t n,
     for (std::size_t first = 0; first < n; first += stretch) {
         const std::size_t count = std::min(stretch, n - first);
         out.weight += sum_over<1>(count, [&](std::size_t i, Vec& weight) HWY_ATTR {
-            const Vec k = within(weight_at(x, channels, first + i, whitener, shape), i, count);
+            // A constant count lets the commonest case unroll.
+            const Vec k = within(channels == 2 ? weight_at(x, 2, first + i, whitener, shape)
+                                               : weight_at(x, channels, first + i, whitener, shape),
+                                 i, count);
             store(k, weights + i);
             weight = hn::Add(weight, k);
         })[0];
@@ -339,9 +351,9 @@ float peak_magnitude(const float* values, std::size_t count) {
     return HWY_DYNAMIC_DISPATCH(PeakMagnitude)(values, count);
 }
 
-void split_samples(const float* input, std::size_t n, bool real, std::complex<float> centre,
-                   float gain, Plane out) {
-    HWY_DYNAMIC_DISPATCH(SplitSamples)(input, n, real, centre, gain, out);
+std::complex<float> split_samples(const float* input, std::size_t n, bool real,
+                                  std::complex<float> centre, float gain, Plane out) {
+    return HWY_DYNAMIC_DISPATCH(SplitSamples)(input, n, real, centre, gain, out);
 }
 
 void interleave_samples(Plane x, std::size_t n, std::complex<float>* out) {

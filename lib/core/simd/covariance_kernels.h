@@ -26,8 +26,9 @@ struct Plane {
 float peak_magnitude(const float* values, std::size_t count);
 
 /// out = (input - centre) * gain, from real or interleaved samples. `gain` is at most 1e38.
-void split_samples(const float* input, std::size_t n, bool real, std::complex<float> centre,
-                   float gain, Plane out);
+/// Returns the mean of `out`.
+std::complex<float> split_samples(const float* input, std::size_t n, bool real,
+                                  std::complex<float> centre, float gain, Plane out);
 
 void interleave_samples(Plane x, std::size_t n, std::complex<float>* out);
 
