@@ -67,7 +67,7 @@ def speed() -> None:
     def compare(label: str, samples: int, ours: Call, theirs: Call, more: int = 1) -> None:
         own, peer = seconds(ours, theirs)
         own /= more
-        row(label, f"{samples / own / 1e6:.1f}", f"{samples / peer / 1e6:.1f}", f"{peer / own:.1f}")
+        row(label, f"{samples / own / 1e6:.1f}", f"{samples / peer / 1e6:.1f}", f"{peer / own:.2g}")
 
     def batched(label: str, x: np.ndarray, function: Callable = renyi.coherence) -> None:
         a, b = x[:, 0].copy(), x[:, 1].copy()

@@ -124,6 +124,11 @@ def test_clean_two_level_and_sparse_signals_keep_their_variance(rng):
         np.testing.assert_allclose(renyi.variance(x), x.var(axis=1), rtol=0.03)
 
 
+def test_real_noise_in_a_complex_stream_keeps_its_variance(rng):
+    x = rng.normal(size=(200, 1024)) * np.exp(1j)
+    assert 10 * np.log10(renyi.variance(x).mean()) == pytest.approx(0, abs=0.1)
+
+
 def test_sixteen_channels(rng):
     result = renyi.coherence(impulsive(rng, (20, 16, 2048), 0.25))
     assert result.msc.mean() == pytest.approx(0.25, abs=0.01)

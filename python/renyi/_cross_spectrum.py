@@ -25,7 +25,7 @@ def _welch(x: NDArray, nperseg: int) -> NDArray:
     segments *= window
     a, b = fft.fft(segments, overwrite_x=True)
     aa, ab, bb = ((p * q.conj()).mean(axis=0, dtype=complex) for p, q in ((a, a), (a, b), (b, b)))
-    return np.moveaxis([[aa, ab], [ab.conj(), bb]], -1, 0) / np.sum(window**2)
+    return np.array([[aa, ab], [ab.conj(), bb]]).transpose(2, 0, 1) / np.sum(window**2)
 
 
 class _Precision:

@@ -15,12 +15,13 @@ using AnyMatrix = Square<Eigen::Dynamic, max_channels>;
 
 /// Consecutive pairs that share one lag.
 constexpr std::size_t pairs_per_lag = 8;
+constexpr std::size_t fewest_pairs = 256;
 /// Added to the diagonal of every kernel, so that identical or silent channels leave it regular.
 constexpr double ridge = 1e-3;
 
 /// Enough pairs for the first estimate, of which impulses spoil more with more channels.
 std::size_t pair_count(const ChannelLayout& layout) {
-    const std::size_t pairs = std::clamp<std::size_t>(layout.samples / 2, 256, 16384);
+    const std::size_t pairs = std::clamp<std::size_t>(layout.samples / 2, fewest_pairs, 16384);
     return pairs / pairs_per_lag * pairs_per_lag * (1 + layout.channels / 3);
 }
 
@@ -110,14 +111,31 @@ double gamma_tail(double shape, double x) {
     return x > 0 ? Eigen::numext::igammac(shape, x) : 1;
 }
 
-WeightedCovariance::WeightedCovariance(const ChannelLayout& layout)
-    : d_pairs(pair_count(layout)), d_differences(layout.channels, d_pairs) {
+WeightedCovariance::Cut::Cut(std::size_t channels, bool real) {
     // The distance is a gamma variable (twice one for real data), and this cut loses about 0.1% of
     // Gaussian samples for any number of channels.
-    const double shape = layout.real ? 0.5 * layout.channels : layout.channels;
+    const double shape = real ? 0.5 * channels : channels;
     const double cut = shape + 3 * std::sqrt(shape) + 3;
-    d_cut = layout.real ? 2 * cut : cut;
-    d_kept_power = (1 - gamma_tail(shape + 1, cut)) / (1 - gamma_tail(shape, cut));
+    distance = real ? 2 * cut : cut;
+    kept_power = (1 - gamma_tail(shape + 1, cut)) / (1 - gamma_tail(shape, cut));
+}
+
+WeightedCovariance::WeightedCovariance(const ChannelLayout& layout)
+    : d_pairs(pair_count(layout)),
+      d_differences(layout.channels, d_pairs),
+      d_tapered(1, fewest_pairs),
+      d_real_cut(layout.channels, true),
+      d_complex_cut(layout.channels, false) {}
+
+/// Whether every channel is real, or a real signal in a complex stream, whose tails are as long as
+/// a real one's.
+bool WeightedCovariance::on_one_axis(const Channels& channels) {
+    for (std::size_t c = 0; !channels.real() && c < channels.count(); ++c) {
+        // The taper removes the impulses.
+        simd::taper_samples(d_differences[c], fewest_pairs, 0, 1, nullptr, 0.1F, d_tapered[0]);
+        if (simd::impropriety(d_tapered[0], fewest_pairs) < 0.8) return false;
+    }
+    return true;
 }
 
 void WeightedCovariance::take_differences(const Channels& channels) {
@@ -143,23 +161,25 @@ template <class Matrix>
 void WeightedCovariance::estimate_with(const Channels& channels, CovarianceEstimate& out) {
     const auto size = static_cast<Eigen::Index>(channels.count());
     take_differences(channels);
+    const bool real = on_one_axis(channels);
     // The first kernel is diagonal, and must be wide enough for a signal that every channel shares.
     const double width = std::max(8.0, 2.0 * size);
     Matrix covariance = Matrix::Identity(size, size);
     simd::Moments moments;
     for (int pass = 0; pass < 2; ++pass) {
         const Matrix kernel = width * regularised(covariance, channels);
-        moments_under(d_differences.data(), d_pairs, kernel, channels.real() ? 2 * ln2 : ln2,
+        moments_under(d_differences.data(), d_pairs, kernel, real ? 2 * ln2 : ln2,
                       simd::Weight::gaussian, moments);
         if (moments.weight < 1) break;
         covariance = undo_kernel(second_moment<Matrix>(moments, size, false), kernel);
     }
 
+    const Cut& cut = real ? d_real_cut : d_complex_cut;
     moments_under(channels.planes().data(), channels.samples(), regularised(covariance, channels),
-                  d_cut, simd::Weight::flat_top, moments);
+                  cut.distance, simd::Weight::flat_top, moments);
     if (moments.weight > size + 1) {
         covariance = second_moment<Matrix>(moments, size, true);
-        covariance *= moments.weight / (moments.weight - 1) / d_kept_power;
+        covariance *= moments.weight / (moments.weight - 1) / cut.kept_power;
     }
     out.rejected_fraction = 1 - moments.weight / channels.samples();
     to_input_units(covariance, channels, out);

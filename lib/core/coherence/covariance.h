@@ -17,14 +17,23 @@ public:
     void estimate(const Channels& channels, CovarianceEstimate& out);
 
 private:
+    struct Cut {
+        Cut(std::size_t channels, bool real);
+
+        double distance;  ///< the squared Mahalanobis distance beyond which a sample is an outlier
+        double kept_power;  ///< what is left of Gaussian noise's power inside it
+    };
+
     template <class Matrix>
     void estimate_with(const Channels& channels, CovarianceEstimate& out);
     void take_differences(const Channels& channels);
+    bool on_one_axis(const Channels& channels);
 
     std::size_t d_pairs;
     Planes d_differences;
-    double d_cut;         ///< the squared Mahalanobis distance beyond which a sample is an outlier
-    double d_kept_power;  ///< what is left of Gaussian noise's power inside the cut
+    Planes d_tapered;
+    Cut d_real_cut;
+    Cut d_complex_cut;
 };
 
 void sample_covariance(const Channels& channels, CovarianceEstimate& out);

@@ -72,7 +72,7 @@ struct NullLaw {
 };
 
 NullLaw simulate_null(const Pairs& pairs) {
-    const std::size_t trials = std::max<std::size_t>(300, 100000 / pairs.samples);
+    constexpr std::size_t trials = 1000;
     std::mt19937 random;  // a fixed seed, so that results repeat
     std::normal_distribution<float> normal;
     const Planes x(2, pairs.samples);

@@ -12,7 +12,7 @@ namespace renyi::coherence {
 double apply_entropy_estimates(const Channels& channels, CovarianceEstimate& estimate);
 
 /// The chance that (5.84) reads at least `msc` on `n` samples of independent white Gaussian noise.
-/// The first call for a length simulates that noise, which takes up to half a second.
+/// The first call for a length simulates that noise, which takes up to a second.
 double entropy_pvalue(double msc, std::size_t n, bool real);
 
 }  // namespace renyi::coherence
