@@ -1,0 +1,62 @@
+"""The default measures of dependence between two rows of real or complex samples."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import features
+from .features import Features, cross_covariance, smoothing_variance
+
+
+def _polar(x: NDArray) -> Features:
+    """As many polar features as the samples support: 5 at 32 samples, 44 from about 3500."""
+    order = min(max(round(len(x) ** 0.25 / 2.2), 1), 4)
+    return features.polar(x, order, order)
+
+
+def smoothed_smi(x: NDArray, y: NDArray, smoothing: float, clipped: bool = False) -> float:
+    """2 I(v) - I(2 v), which cancels the first-order loss to a smoothing of variance v."""
+    variance = smoothing_variance(smoothing, len(x))
+    if x.dtype.kind == y.dtype.kind == "c":
+        return max(_excess(_polar(x), _polar(y)), 0.0)
+    x_maps, y_maps = (
+        (_polar(z),) * 2 if z.dtype.kind == "c" else features.smoothed(z, variance, clipped)
+        for z in (x, y)
+    )
+    return max(2 * _excess(x_maps[0], y_maps[0]) - _excess(x_maps[1], y_maps[1]), 0.0)
+
+
+def _excess(x: Features, y: Features) -> float:
+    """The cross-covariance's squared norm, less its mean for independent streams."""
+    power = x.power * y.power
+    if power == 0:
+        return 0.0
+    floor = power + 2 * _memory(x, y, power)
+    return float(np.sum(cross_covariance(x, y) ** 2)) - floor / (len(x.cells) - 1)
+
+
+def _memory(x: Features, y: Features, power: float) -> float:
+    """Bartlett's sum over lags of the product of the two sides' self-similarities.
+
+    It is what oversampling adds to the floor. A product that outlasts sqrt(n) lags marks sorted
+    data or a trend, which are taken at face value.
+    """
+    total, lag = 0.0, 1
+    while lag * lag <= len(x.cells):
+        stride = lag // 4 + 1
+        product = x.self_similarity(lag + stride // 2) * y.self_similarity(lag + stride // 2)
+        if product < 0.002 * power:
+            return total
+        total += stride * product
+        lag += stride
+    return 0.0
+
+
+def canonical_correlation(x: NDArray, y: NDArray) -> float:
+    """The largest correlation between a smooth function of `x` and one of `y`."""
+    n = len(x)
+    variance, count = smoothing_variance(0.1, n), min(round(n**0.25) + 1, 32)
+    x_map, y_map = (
+        _polar(z) if z.dtype.kind == "c" else features.leading(z, variance, count) for z in (x, y)
+    )
+    covariance = cross_covariance(x_map, y_map)
+    return min(float(np.linalg.norm(covariance, 2)), 1.0) if covariance.size else 0.0

@@ -1,0 +1,1 @@
+"""The channel testbed: every estimator against its rivals and its bound."""

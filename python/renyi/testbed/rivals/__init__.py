@@ -1,0 +1,1 @@
+"""Estimators from the literature, for comparison with this package's own."""
