@@ -94,7 +94,7 @@ HWY_INLINE Kernels decide(Decision& decision, Complex y, Vec mirror, bool octant
 
 template <bool Steady, class Decision>
 HWY_INLINE PosteriorSums sums_over(Span x, const Alignment& alignment, const Mixture& mixture,
-                                   Decision& decision, float* HWY_RESTRICT tangential) {
+                                   Decision& decision, PieceSums* HWY_RESTRICT pieces) {
     const Vec scale = splat(mixture.scale),
               mirror = mixture.quadrant ? hn::SignBit(Floats()) : splat(0);
     const bool octant = mixture.octant;
@@ -106,15 +106,15 @@ HWY_INLINE PosteriorSums sums_over(Span x, const Alignment& alignment, const Mix
     HWY_ALIGN float error_re[block] = {}, error_im[block] = {};
     const std::size_t end = blocks_in(x.size) * block, piece = alignment.rotation.piece;
     for (std::size_t b = 0, begin = 0; begin < end; ++b, begin += piece) {
-        Vec across = splat(0);
+        Vec across = splat(0), piece_weight = splat(0), piece_squared = splat(0);
         for (std::size_t i = begin; i < std::min(end, begin + piece); i += hn::Lanes(Floats())) {
             const std::size_t lane = i % block;
             if (!Steady) turn = scaled(phasor_at(alignment.rotation, b, i - begin), scale);
             const Complex y = minus(times_conj(minus(load(x, i), dc), turn), leak);
             const Kernels k = decide(decision, y, mirror, octant);
             const Complex error = k.error, relative = times_conj(error, y);
-            weight = hn::Add(weight, k.sum);
-            squared = hn::Add(squared, k.squared);
+            piece_weight = hn::Add(piece_weight, k.sum);
+            piece_squared = hn::Add(piece_squared, k.squared);
             fourth = hn::MulAdd(k.squared, k.squared, fourth);
             radial = hn::Add(radial, relative.re);
             across = hn::Add(across, relative.im);
@@ -122,7 +122,12 @@ HWY_INLINE PosteriorSums sums_over(Span x, const Alignment& alignment, const Mix
             store(hn::Add(load(error_re + lane), error.re), error_re + lane);
             store(hn::Add(load(error_im + lane), error.im), error_im + lane);
         }
-        tangential[b] = total(across);
+        weight = hn::Add(weight, piece_weight);
+        squared = hn::Add(squared, piece_squared);
+        const float fitted =
+            total(hn::NegMulAdd(piece_weight, splat(outlier_misfit), piece_squared));
+        pieces[b] = {total(across),
+                     fitted + outlier_misfit * static_cast<int>(std::min(piece, x.size - begin))};
     }
 
     PosteriorSums sums{total(weight),
@@ -143,18 +148,17 @@ HWY_INLINE PosteriorSums sums_over(Span x, const Alignment& alignment, const Mix
 }  // namespace
 
 PosteriorSums SumPosterior(Span x, const Alignment& alignment, const Mixture& mixture,
-                           bool with_log, float* tangential) {
+                           bool with_log, PieceSums* pieces) {
     if (mixture.points.size() == 1 && !with_log) {
         const auto& point = mixture.points[0];
         SureDecision sure{splat_complex({point.re, point.im}),
                           splat(-std::log2(mixture.outlier_level) - point.cost)};
-        return alignment.steady ? sums_over<true>(x, alignment, mixture, sure, tangential)
-                                : sums_over<false>(x, alignment, mixture, sure, tangential);
+        return alignment.steady ? sums_over<true>(x, alignment, mixture, sure, pieces)
+                                : sums_over<false>(x, alignment, mixture, sure, pieces);
     }
     SoftDecision soft{mixture, with_log};
-    PosteriorSums sums = alignment.steady
-                             ? sums_over<true>(x, alignment, mixture, soft, tangential)
-                             : sums_over<false>(x, alignment, mixture, soft, tangential);
+    PosteriorSums sums = alignment.steady ? sums_over<true>(x, alignment, mixture, soft, pieces)
+                                          : sums_over<false>(x, alignment, mixture, soft, pieces);
     const double padded = blocks_in(x.size) * block - x.size;
     if (with_log) sums.log_kernel = total(soft.logs) - padded * std::log(mixture.outlier_level);
     return sums;
@@ -168,8 +172,8 @@ namespace renyi::simd {
 
 HWY_EXPORT(SumPosterior);
 PosteriorSums posterior_sums(Span x, const Alignment& alignment, const Mixture& mixture,
-                             bool with_log, float* tangential) {
-    return HWY_DYNAMIC_DISPATCH(SumPosterior)(x, alignment, mixture, with_log, tangential);
+                             bool with_log, PieceSums* pieces) {
+    return HWY_DYNAMIC_DISPATCH(SumPosterior)(x, alignment, mixture, with_log, pieces);
 }
 
 }  // namespace renyi::simd

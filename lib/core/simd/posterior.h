@@ -50,8 +50,15 @@ struct PosteriorSums {
     std::array<std::complex<float>, block> error;  ///< e, by position in the block
 };
 
-/// Also writes each piece's sum of Im(e conj(y)) to `tangential`.
+/// Sums over one piece of the rotation.
+struct PieceSums {
+    float tangential;  ///< Im(e conj(y))
+    float misfit;      ///< the squared error, with `outlier_misfit` for each outlier
+};
+
+inline constexpr float outlier_misfit = 6;
+
 PosteriorSums posterior_sums(Span x, const Alignment& alignment, const Mixture& mixture,
-                             bool with_log, float* tangential);
+                             bool with_log, PieceSums* pieces);
 
 }  // namespace renyi::simd

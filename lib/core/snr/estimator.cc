@@ -38,6 +38,7 @@ struct Hypothesis {
     bool has_line = false;
     bool blurred = false;
     std::optional<Refined> refined;
+    std::vector<Run> headers;
 
     /// The periodogram peak per track that a signal this strong should give, at the least.
     double expected_line() const {
@@ -94,8 +95,11 @@ bool is_blurred(const Hypothesis& hypothesis, std::size_t count) {
 
 bool confirms(const LadderFit& ladder, const Refined& refined) {
     const bool unbalanced = refined.off_centre && !ladder.ideal && !refined.decisive;
+    // Heavy-tailed noise lifts the ladder, while the likelihood keeps to the noise's whole power.
+    const double lift = ladder.snr_db() - refined.snr_db();
+    const bool lifted = refined.heavy_tailed && lift > 0 && lift < 0.2 + 4 * ladder.std_db;
     // Where decisions are sure the ladder is nearly as good, so yielding to it costs little.
-    return !unbalanced && agree(refined, ladder, refined.decisive ? 3.2 : 4.5);
+    return !unbalanced && (lifted || agree(refined, ladder, refined.decisive ? 3.2 : 4.5));
 }
 
 }  // namespace
@@ -120,7 +124,8 @@ private:
     double fit_envelopes(bool whole);
     void screen();
     void find_carrier(Hypothesis& hypothesis, double snr_db);
-    void refine(Hypothesis& hypothesis);
+    void refine(Hypothesis& hypothesis, const Estimate& start);
+    void refine_without_headers(Hypothesis& hypothesis);
     bool worth_refining(const Hypothesis& hypothesis) const;
     std::size_t choose() const;
     std::size_t lags(const Hypothesis& hypothesis, bool as_guard) const;
@@ -219,13 +224,27 @@ void SnrEstimator::Impl::find_carrier(Hypothesis& hypothesis, double snr_db) {
     hypothesis.has_line = significant >= 0.5 * hypothesis.tracks.size();
 }
 
-void SnrEstimator::Impl::refine(Hypothesis& hypothesis) {
+void SnrEstimator::Impl::refine(Hypothesis& hypothesis, const Estimate& start) {
     const Model& model = *hypothesis.model;
-    Estimate start;
-    start.noise = noise_share(std::max(hypothesis.guess_db, -3.0));
-    start.signal = 1 - start.noise;
     hypothesis.refined = d_refiner.run(model.likelihood(), model.envelope().symmetry(),
                                        d_window.span(), start, hypothesis.tracks, several());
+    hypothesis.headers = d_refiner.headers();
+}
+
+void SnrEstimator::Impl::refine_without_headers(Hypothesis& hypothesis) {
+    std::sort(hypothesis.headers.begin(), hypothesis.headers.end(),
+              [](Run a, Run b) { return a.begin < b.begin; });
+    std::size_t covered = 0, reached = 0;
+    for (const Run run : hypothesis.headers) {
+        covered += std::max(run.end, reached) - std::max(run.begin, reached);
+        reached = std::max(run.end, reached);
+    }
+    // More than a quarter is no exception to the window, but a part of it.
+    if (covered == 0 || 4 * covered > d_window.span().size) return;
+    for (const Run run : hypothesis.headers) d_window.set_aside(run.begin, run.end);
+    const double evidence = hypothesis.refined->log_likelihood;
+    refine(hypothesis, Estimate(*hypothesis.refined));
+    hypothesis.refined->log_likelihood = evidence;  // comparable with the other candidates'
 }
 
 bool SnrEstimator::Impl::worth_refining(const Hypothesis& hypothesis) const {
@@ -317,10 +336,11 @@ std::pair<LadderFit, bool> SnrEstimator::Impl::climb_ladder(const Hypothesis& hy
         return ladder;
     };
 
+    const bool resolved = refined && refined->converged && refined->decisive;
     const bool may_shorten = options.lags == 0;
-    const bool claimed = options.refine && refined && refined->trusted() && !hypothesis.blurred;
+    const bool claimed = options.refine && refined && refined->converged && !hypothesis.blurred;
     if (claimed) {
-        const LadderPlan plan{lags(hypothesis, true), may_shorten, *refined, refined->decisive};
+        const LadderPlan plan{lags(hypothesis, true), may_shorten, *refined, resolved};
         // A thousand equal pairs are enough to catch a wrong claim.
         const auto enough = static_cast<std::size_t>(1024 / (plan.lags * model.collision()));
         const bool brief = refined->decisive && in_haste() && 2 * enough < x.size;
@@ -336,7 +356,7 @@ std::pair<LadderFit, bool> SnrEstimator::Impl::climb_ladder(const Hypothesis& hy
         if (!guard.mismatch && confirms(guard, *refined)) return {guard, true};
     }
     const LadderFit ladder =
-        fit(x, moments.variance(), {lags(hypothesis, false), may_shorten, {}, false});
+        fit(x, moments.variance(), {lags(hypothesis, false), may_shorten, {}, resolved});
     // Without the carrier the ladder's model is only roughly right, so it has less say.
     const bool by_radii = options.refine && (!hypothesis.has_carrier || hypothesis.blurred) &&
                           hypothesis.envelope.snr_db() < 20 &&
@@ -396,11 +416,13 @@ SnrResult SnrEstimator::Impl::estimate(const std::complex<float>* samples, std::
         }
         if (hypothesis.has_carrier && (hypothesis.has_line || !several()) &&
             worth_refining(hypothesis)) {
-            refine(hypothesis);
+            const double noise = noise_share(std::max(hypothesis.guess_db, -3.0));
+            refine(hypothesis, {1 - noise, noise, 0});
         }
     }
     result.constellation = static_cast<std::int32_t>(choose());
     Hypothesis& best = d_hypotheses[result.constellation];
+    if (best.refined && best.refined->converged) refine_without_headers(best);
     if (!best.has_line || !best.refined || !best.refined->decisive) fit_envelopes(true);
     best.blurred = is_blurred(best, count);
 

@@ -333,8 +333,8 @@ LadderFit fit_ladder(const LadderModel& model, simd::Span x, double variance,
             plan.claim ? fit->std_db() : error_bar(model, *fit, x.size, lags.count);
         const bool mismatch =
             fit->chi_square() > tolerable_chi_square || fit->departure() > 2.9 ||
-            fit->has_fine_structure(plan.claim && !plan.resolved ? next_group(x, variance, m)
-                                                                 : m.all);
+            (!plan.resolved &&
+             fit->has_fine_structure(plan.claim ? next_group(x, variance, m) : m.all));
         return {
             {(power - noise) / model.variance_share(), noise, std_db}, lags.count, mismatch, ideal};
     }

@@ -17,7 +17,7 @@ struct LadderPlan {
     bool may_shorten = false;  ///< drop far lags that read lower than near ones
     /// Another method's estimate. To judge it, the one group of rungs near its noise power will do.
     std::optional<Estimate> claim;
-    /// The claim puts the points so far apart that nothing finer can hide inside them.
+    /// The points are known to be so far apart that nothing finer can hide inside them.
     bool resolved = false;
 };
 

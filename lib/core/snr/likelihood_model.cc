@@ -28,9 +28,7 @@ LikelihoodModel::LikelihoodModel(const Constellation& constellation)
         d_points.push_back(
             {kernel_point(points[i], constellation.probabilities()[i]),
              d_quadrant ? outside_sector(points[i], d_octant ? M_PI / 4 : M_PI / 2) : 0});
-        for (std::size_t j = 0; j < i; ++j) {
-            d_least_distance = std::min(d_least_distance, std::norm(points[i] - points[j]));
-        }
+        d_mean_radius += constellation.probabilities()[i] * std::abs(points[i]);
     }
     if (d_octant) find_levels(constellation);
     for (auto* list : {&d_points, &d_levels}) {
@@ -134,15 +132,15 @@ LikelihoodModel::Row LikelihoodModel::make_row(double snr_db) const {
                     std::sqrt(noise) * std::complex(quadrature.nodes[i], quadrature.nodes[q]);
                 sample.re()[0] = y.real();
                 sample.im()[0] = y.imag();
-                float tangential = 0;
+                simd::PieceSums piece{};
                 const auto sums =
-                    simd::posterior_sums(sample.span(), as_given, mixture, false, &tangential);
+                    simd::posterior_sums(sample.span(), as_given, mixture, false, &piece);
                 const Scores scores(sums);
                 const double mass = probability * weight;
                 gain += mass * scores.gain * scores.gain;
                 both += mass * scores.gain * scores.noise;
                 power += mass * scores.noise * scores.noise;
-                phase += mass * std::pow(phase_score_per_error * tangential, 2);
+                phase += mass * std::pow(phase_score_per_error * piece.tangential, 2);
                 shift += mass * M_LN2 * std::norm(sums.input_error);
             }
         }

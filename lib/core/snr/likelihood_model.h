@@ -43,8 +43,8 @@ public:
 
     Information information(double snr_db) const;
 
-    /// The squared distance between the nearest two points.
-    double least_distance() const { return d_least_distance; }
+    /// The variance of the points' magnitudes.
+    double radial_variance() const { return 1 - d_mean_radius * d_mean_radius; }
 
 private:
     static constexpr Grid grid{-12, 1, 68};
@@ -63,7 +63,7 @@ private:
     bool d_quadrant, d_octant;
     std::vector<Point> d_points;  ///< nearest the sector first
     std::vector<Point> d_levels;  ///< empty unless I and Q are independent and alike
-    double d_least_distance = 1e9;
+    double d_mean_radius = 0;
     std::vector<WeightedPoint> d_representatives;
     LazyRows<Row> d_rows{grid.size};
 };

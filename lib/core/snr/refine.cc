@@ -24,13 +24,14 @@ Refined Refiner::run(const LikelihoodModel& model, int symmetry, simd::Span x,
             climbing && !information.decisive() ? model.information(before_db + 3) : information;
         model.prepare(fit.signal, fit.noise, d_mixture);
         Pass pass;
+        d_headers.clear();
         for (Track& track : tracks) {
             if (!track.found) continue;
-            d_tangential.resize(track.phases.size());
+            d_pieces.resize(track.phases.size());
             const simd::Alignment alignment{d_rotation.of(track), track.steady(), track.dc,
                                             track.leak};
             const auto sums = simd::posterior_sums(x.part(track.begin, track.size), alignment,
-                                                   d_mixture, with_log, d_tangential.data());
+                                                   d_mixture, with_log, d_pieces.data());
             const Scores scores(sums);
             pass.gain_score += scores.gain;
             pass.noise_score += scores.noise;
@@ -38,7 +39,11 @@ Refined Refiner::run(const LikelihoodModel& model, int symmetry, simd::Span x,
             pass.weight += sums.weight;
             pass.squared += sums.squared_error;
             pass.fourth += sums.fourth;
+
             pass.log_kernel += sums.log_kernel;
+            if (model.radial_variance() > 0.01)
+                find_headers(x, track, sums,
+                             fit.noise / 2 + 0.35 * model.radial_variance() * fit.signal);
             update_phase(track, stiff.phase, pass);
             update_dc(track, sums, stiff, symmetry, pass);
         }
@@ -48,7 +53,7 @@ Refined Refiner::run(const LikelihoodModel& model, int symmetry, simd::Span x,
         // costs half the log of their information each, which grows with the SNR. A walk costs
         // less: the part of it that is left unfollowed offsets the noise that following it takes
         // up.
-        const double walk_price = information.decisive() ? pass.wander / 4 : 0;
+        const double walk_price = information.decisive() ? pass.wander / 3 : 0;
         const double price =
             information.phase_growth * (pass.parameters - pass.wander) / 2 + walk_price;
         fit.noise_taken = walk_price / pass.weight;
@@ -78,10 +83,11 @@ Refined Refiner::run(const LikelihoodModel& model, int symmetry, simd::Span x,
         fit.signal *= std::exp(2 * log_gain);
         fit.noise = std::max(fit.noise * (1 + step), least_noise * fit.signal);
         fit.std_db = db_per_log / std::sqrt(pass.weight * model.information(fit.snr_db()).snr);
+
+        fit.decisive = information.decisive();
         // For Gaussian noise this ratio is 2, with a standard deviation of 2 / sqrt(n).
         const double kurtosis = pass.fourth * pass.weight / (pass.squared * pass.squared);
-        fit.heavy_tailed = information.decisive() && kurtosis > 2 + 9 / std::sqrt(pass.weight);
-        fit.decisive = information.decisive();
+        fit.heavy_tailed = fit.decisive && kurtosis > 2 + 8 / std::sqrt(pass.weight);
 
         const double moved_db = std::abs(fit.snr_db() - before_db);
         // A term at the edge of significance can come and go for ever; the SNR settles regardless.
@@ -96,11 +102,43 @@ Refined Refiner::run(const LikelihoodModel& model, int symmetry, simd::Span x,
     return fit;
 }
 
+/// A header fits the constellation badly, and its magnitudes vary by less than `flat`.
+void Refiner::find_headers(simd::Span x, const Track& track, const simd::PosteriorSums& sums,
+                           double flat) {
+    if (track.piece > simd::block || track.size < 512) return;
+    const double mean = sums.squared_error / sums.weight;
+    const double deviation = std::sqrt(std::abs(sums.fourth / sums.weight - mean * mean));
+    const auto is_flat = [&](std::size_t b) {
+        double sum = 0, squares = 0;
+        for (std::size_t i = track.begin + b * simd::block, k = 0; k < simd::block; ++k) {
+            const double power = std::norm(std::complex(x.re[i + k], x.im[i + k]) - track.dc);
+            sum += std::sqrt(power);
+            squares += power;
+        }
+        return squares - sum * sum / simd::block < flat * simd::block;
+    };
+    for (const std::size_t span : {2, 5}) {
+        const double length = span * simd::block;
+        const double limit = length * mean + 3.3 * std::sqrt(length) * deviation;
+        double misfit = 0;
+        for (std::size_t b = 0; b < d_pieces.size(); ++b) {
+            misfit += d_pieces[b].misfit - (b >= span ? d_pieces[b - span].misfit : 0);
+            if (misfit <= limit || b + 1 < span) continue;
+            std::size_t flat_pieces = 0;
+            for (std::size_t k = 0; k < span; ++k) flat_pieces += is_flat(b - k) ? 1 : 0;
+            if (2 * flat_pieces < span) continue;
+            // The run's ends may lie within the pieces either side.
+            d_headers.push_back({track.begin + (std::max(b, span) - span) * simd::block,
+                                 track.begin + std::min((b + 2) * simd::block, track.size)});
+        }
+    }
+}
+
 void Refiner::update_phase(Track& track, double information, Pass& pass) {
     const double variance = 1 / (information * track.piece);
     d_phases.resize(track.phases.size());
     for (std::size_t b = 0; b < d_phases.size(); ++b) {
-        d_phases[b] = track.phases[b] + phase_score_per_error * variance * d_tangential[b];
+        d_phases[b] = track.phases[b] + phase_score_per_error * variance * d_pieces[b].tangential;
     }
     const PhaseFit fit = smooth_phases(d_phases, variance, track.frequency != 0);
     double moved = 0;

@@ -14,12 +14,17 @@ struct Refined : Estimate {
     double log_likelihood = 0;  ///< less the price of the parameters; only on request
     /// The share of the noise that is gone from the samples once the tracks are removed.
     double noise_taken = 0;
+
     /// Decisions are sure, and the errors have heavier tails than Gaussian noise.
     bool heavy_tailed = false;
     /// A track has a large DC term, which unbalanced data would also give.
     bool off_centre = false;
+};
 
-    bool trusted() const { return converged && !heavy_tailed; }
+/// Samples [begin, end) of a window.
+struct Run {
+    std::size_t begin;
+    std::size_t end;
 };
 
 /// Climbs the likelihood by Fisher scoring, in gain, noise, phase and DC.
@@ -28,6 +33,9 @@ public:
     /// Starts from `start` and the found tracks, and leaves those better aligned.
     Refined run(const LikelihoodModel& model, int symmetry, simd::Span x, const Estimate& start,
                 std::vector<Track>& tracks, bool with_log);
+
+    /// The runs that the last pass took for PSK headers or pilots among other symbols.
+    const std::vector<Run>& headers() const { return d_headers; }
 
 private:
     /// One pass's sums over the tracks.
@@ -38,13 +46,16 @@ private:
         double rise = 0;  ///< in log likelihood, that the changes to the tracks should bring
     };
 
+    void find_headers(simd::Span x, const Track& track, const simd::PosteriorSums& sums,
+                      double flat);
     void update_phase(Track& track, double information, Pass& pass);
     void update_dc(Track& track, const simd::PosteriorSums& sums, const Information& information,
                    int symmetry, Pass& pass) const;
 
     simd::Mixture d_mixture;
     RotationBuffer d_rotation;
-    std::vector<float> d_tangential;
+    std::vector<simd::PieceSums> d_pieces;
+    std::vector<Run> d_headers;
     std::vector<double> d_phases;
 };
 

@@ -103,6 +103,11 @@ simd::Moments ScaledWindow::moments() const {
     return {d_centred ? 0 : d_moments.mean / std::sqrt(d_moments.power), 1};
 }
 
+void ScaledWindow::set_aside(std::size_t begin, std::size_t end) {
+    std::fill(d_planes.re() + begin, d_planes.re() + end, impulse_place);
+    d_has_impulses = true;
+}
+
 void ScaledWindow::drop_impulses(simd::Planes& planes) {
     float *re = planes.re(), *im = planes.im();
     std::size_t kept = 0;

@@ -33,6 +33,9 @@ public:
     simd::Moments moments() const;
     bool has_impulses() const { return d_has_impulses; }
 
+    /// Treats samples [begin, end) as impulses.
+    void set_aside(std::size_t begin, std::size_t end);
+
     /// Closes up samples taken from span(), turned or not, over its impulses.
     static void drop_impulses(simd::Planes& planes);
 

@@ -1,0 +1,102 @@
+id: renyi_carrier_robust_snr_cc
+label: Carrier-Robust SNR
+category: '[Renyi]'
+flags: [python]
+
+parameters:
+- id: constellation
+  label: Constellation
+  dtype: raw
+  default: '"auto"'
+  options: ['"auto"', '"bpsk"', '"qpsk"', '"8psk"', '"16psk"', '"16qam"', '"32qam"', '"64qam"', '"128qam"', '"256qam"', '"1024qam"', '"16apsk"', '"32apsk"']
+  option_labels: [Automatic, BPSK, QPSK, 8PSK, 16PSK, 16QAM, 32QAM, 64QAM, 128QAM, 256QAM, 1024QAM, 16APSK, 32APSK]
+- id: window
+  label: Window (symbols)
+  dtype: int
+  default: '4096'
+- id: hop
+  label: Hop (symbols)
+  dtype: int
+  default: '0'
+  hide: ${ 'none' if hop else 'part' }
+- id: smoothing
+  label: Smoothing (windows)
+  dtype: int
+  default: '0'
+  hide: ${ 'none' if smoothing else 'part' }
+- id: lags
+  label: Lags
+  dtype: int
+  default: '0'
+  hide: ${ 'none' if lags else 'part' }
+- id: refine
+  label: Refine
+  dtype: bool
+  default: 'True'
+  options: ['True', 'False']
+  option_labels: ['Yes', 'No']
+  hide: ${ 'part' if refine else 'none' }
+- id: probabilities
+  label: Probabilities
+  dtype: raw
+  default: 'None'
+  hide: part
+
+inputs:
+- domain: stream
+  dtype: complex
+- id: set_constellation
+  domain: message
+  optional: true
+
+outputs:
+- domain: stream
+  dtype: complex
+- id: report
+  domain: message
+  optional: true
+
+asserts:
+- ${ 32 <= window <= 2**24 }
+- ${ hop >= 0 }
+- ${ 0 <= lags <= 65536 }
+- ${ smoothing >= 0 }
+
+templates:
+  imports: from gnuradio import renyi
+  make: renyi.carrier_robust_snr_cc(${constellation}, ${window}, hop=${hop}, lags=${lags},
+    refine=${refine}, smoothing=${smoothing}, probabilities=${probabilities})
+  callbacks:
+  - set_constellation(${constellation}, ${probabilities})
+  - set_window(${window})
+  - set_hop(${hop})
+  - set_smoothing(${smoothing})
+  - set_lags(${lags})
+  - set_refine(${refine})
+
+documentation: |-
+  Measures Es/N0 in line, at any carrier offset. It replaces the MPSK SNR Estimator.
+
+  Put it after symbol synchronisation and before the carrier loop, at one sample per symbol. Samples and tags pass unchanged and undelayed.
+
+  The first sample after each window gets the tags snr (dB), snr_std_db, snr_status and snr_frequency_offset (cycles per symbol, modulo one over the constellation's symmetry). A mismatch or invalid window gets snr_status alone.
+
+  Constellation: pick one, or type a name in quotes ("16apsk-3/4"), a list of names to choose among, a list of points, or the ID of a Constellation Object. Automatic chooses among the standard ones in every window, at several times the CPU cost.
+
+  Window: symbols per estimate. 4096 give about 0.07 dB on a strong signal, and a quarter as many twice that.
+
+  Hop: symbols between window starts. 0 is back to back; less than the window overlaps; more skips symbols, which caps the CPU cost.
+
+  Smoothing: windows to average, weighted by their standard errors. The average restarts when the SNR steps. 0 is off.
+
+  Lags: diagonals of sample pairs. 0 lets each window choose.
+
+  Refine: No gives the entropy estimate alone, which is less precise on dense constellations.
+
+  Probabilities: how often each point is sent, for shaped constellations.
+
+  report: a dict per window, with snr_db, std_db, status, signal_power, noise_power, constellation, frequency_offset, standing_still and the window's offset. The status is ok, no_signal, above_range (over 50 dB), mismatch (not this constellation, or more than one sample per symbol) or invalid (a NaN).
+
+  set_constellation: takes a name, a complex vector or a constellation object, from the next window on.
+
+file_format: 1
