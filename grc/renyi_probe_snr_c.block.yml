@@ -141,7 +141,7 @@ documentation: |-
 
   Constellation Tag Key: if set, such a tag names the constellation from its sample on.
 
-  snr_db: one float per window; NaN for a mismatch or invalid window.
+  snr_db: one float per window; NaN for a mismatch or invalid window. The QT GUI Vector Sink draws the second item of each buffer, so put a Repeat of 2 before it.
 
   snr, signal, noise: a number in dB per window, as from the stock probe. A mismatch or invalid window sends nothing here.
 

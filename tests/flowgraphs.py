@@ -43,3 +43,24 @@ def run_script(script, *arguments):
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def tag(offset, key, value):
+    made = gr.tag_t()
+    made.offset, made.key, made.value = offset, pmt.intern(key), pmt.to_pmt(value)
+    return made
+
+
+def send(block, port, messages, *replies):
+    """Posts PMTs to a message block, and returns what each of the `replies` ports sent."""
+    top, stores = gr.top_block(), [blocks.message_debug() for _ in replies]
+    for reply, store in zip(replies, stores, strict=True):
+        top.msg_connect(block, reply, store, "store")
+    top.start()
+    for message in messages:
+        block.to_basic_block()._post(pmt.intern(port), message)
+    # Each block takes its messages in order, so these arrive last.
+    done = pmt.cons(pmt.intern("done"), pmt.from_long(1))
+    block.to_basic_block()._post(pmt.intern("system"), done)
+    top.wait()
+    return [[store.get_message(i) for i in range(store.num_messages())] for store in stores]

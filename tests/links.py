@@ -1,7 +1,6 @@
 """Signals from GNU Radio's own DVB-S2 and OFDM transceivers."""
 
 import numpy as np
-import pmt
 
 from gnuradio import blocks, channels, digital, dtv, fft, gr
 
@@ -65,9 +64,3 @@ def _untagged(vlen, key=""):
     gate = blocks.tag_gate(8 * vlen)
     gate.set_single_key(key)
     return gate
-
-
-def tag(offset, key, value):
-    made = gr.tag_t()
-    made.offset, made.key, made.value = offset, pmt.intern(key), pmt.to_pmt(value)
-    return made

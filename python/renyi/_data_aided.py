@@ -68,7 +68,7 @@ def _fit(x: NDArray, sent: NDArray, locked: bool) -> NDArray:
     frequency = np.zeros((len(x), 1)) if locked else _peak(_limited(x) * sent.conj())
     time = np.arange(x.shape[-1]) - (x.shape[-1] - 1) / 2
     dc = np.zeros_like(frequency, complex)
-    for attempt in range(4):
+    for attempt in range(10):
         count = kept.sum(axis=-1, keepdims=True)
         if not locked:
             frequency = frequency + _newton(kept * (x - dc) * sent.conj(), frequency, time)
