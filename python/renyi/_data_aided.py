@@ -77,7 +77,7 @@ def _fit(x: NDArray, sent: NDArray, locked: bool) -> NDArray:
         error = abs(x - gain * carrier - dc) ** 2
         # Gaussian noise passes 25 times its median power three times in 1e8 samples.
         before, kept = kept, error <= (25 + 400 / x.shape[-1]) * np.median(error, -1, keepdims=True)
-        if attempt > 0 and (kept == before).all():
+        if attempt > 1 and (kept == before).all():
             break
     count = kept.sum(axis=-1)
     fitted = (1 if locked else 1.5) + (dc[:, 0] != 0)

@@ -53,7 +53,7 @@ Refined Refiner::run(const LikelihoodModel& model, int symmetry, simd::Span x,
         // costs half the log of their information each, which grows with the SNR. A walk costs
         // less: the part of it that is left unfollowed offsets the noise that following it takes
         // up.
-        const double walk_price = information.decisive() ? pass.wander / 3 : 0;
+        const double walk_price = information.decisive() ? pass.wander / 4 : 0;
         const double price =
             information.phase_growth * (pass.parameters - pass.wander) / 2 + walk_price;
         fit.noise_taken = walk_price / pass.weight;
@@ -83,6 +83,7 @@ Refined Refiner::run(const LikelihoodModel& model, int symmetry, simd::Span x,
         fit.signal *= std::exp(2 * log_gain);
         fit.noise = std::max(fit.noise * (1 + step), least_noise * fit.signal);
         fit.std_db = db_per_log / std::sqrt(pass.weight * model.information(fit.snr_db()).snr);
+        fit.walk_doubt_db = db_per_log * information.phase_growth * pass.wander / (2 * pass.weight);
 
         fit.decisive = information.decisive();
         // For Gaussian noise this ratio is 2, with a standard deviation of 2 / sqrt(n).
