@@ -34,3 +34,9 @@ renyi_module(core renyi)
 if(Gnuradio_FOUND)
   renyi_module(blocks gnuradio/renyi)
 endif()
+
+# pip writes its own launcher.
+if(NOT SKBUILD)
+  configure_file(gr-renyi.in gr-renyi @ONLY)
+  install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/gr-renyi TYPE BIN)
+endif()

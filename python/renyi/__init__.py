@@ -7,5 +7,6 @@ from ._information import *  # noqa: F403
 from ._potential import *  # noqa: F403
 from ._snr import *  # noqa: F403
 from ._snr_result import *  # noqa: F403
+from ._waveform import *  # noqa: F403
 
 __version__ = "0.1.0"

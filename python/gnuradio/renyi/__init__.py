@@ -5,3 +5,4 @@ from renyi import *  # noqa: F403
 from ._blocks import *  # noqa: F403
 from ._information_blocks import *  # noqa: F403
 from ._message_blocks import *  # noqa: F403
+from ._waveform_block import *  # noqa: F403

@@ -1,0 +1,104 @@
+id: renyi_waveform_snr_c
+label: Waveform SNR
+category: '[Renyi]'
+flags: [python]
+
+parameters:
+- id: constellation
+  label: Constellation
+  dtype: raw
+  default: "'auto'"
+- id: sample_rate
+  label: Sample Rate
+  dtype: real
+  default: samp_rate
+- id: symbol_rate
+  label: Symbol Rate
+  dtype: real
+  default: '9600'
+- id: window
+  label: Window (symbols)
+  dtype: int
+  default: '4096'
+- id: center
+  label: Center (Hz)
+  dtype: real
+  default: '0'
+- id: search_width
+  label: Search Width (Hz)
+  dtype: real
+  default: '0'
+  hide: ${ 'part' if search_width == 0 else 'none' }
+- id: rolloff
+  label: Roll-off
+  dtype: real
+  default: '0.35'
+  hide: part
+- id: code_rate
+  label: Code Rate
+  dtype: real
+  default: '0'
+  hide: ${ 'part' if code_rate == 0 else 'none' }
+
+inputs:
+- domain: stream
+  dtype: complex
+- id: freq
+  domain: message
+  optional: true
+
+outputs:
+- domain: stream
+  dtype: float
+  optional: true
+- id: report
+  domain: message
+  optional: true
+- id: snr
+  domain: message
+  optional: true
+- id: freq
+  domain: message
+  optional: true
+
+asserts:
+- ${ symbol_rate > 0 }
+- ${ sample_rate >= (1 + rolloff) * symbol_rate }
+- ${ window >= 32 }
+- ${ (window + 64) * sample_rate <= 2**24 * symbol_rate }
+- ${ abs(center) <= sample_rate / 2 }
+- ${ search_width >= 0 }
+- ${ 0 < rolloff <= 1 }
+- ${ 0 <= code_rate <= 1 }
+
+templates:
+  imports: from gnuradio import renyi
+  make: |-
+    renyi.waveform_snr_c(${constellation}, ${sample_rate}, ${symbol_rate}, ${window},
+        center=${center}, rolloff=${rolloff}, search_width=${search_width}, code_rate=${code_rate})
+  callbacks:
+  - set_constellation(${constellation})
+  - set_rates(${sample_rate}, ${symbol_rate})
+  - set_window(${window})
+  - set_center(${center})
+  - set_search_width(${search_width})
+  - set_rolloff(${rolloff})
+  - set_code_rate(${code_rate})
+
+documentation: |-
+  Measures Es/N0, C/N0 and the carrier's frequency of a PSK, QAM or APSK signal. Connect it straight to the SDR source: it needs no AGC, filter, symbol timing or carrier lock.
+
+  Constellation: a name in quotes such as 'qpsk', a list of names, 'auto', a list of points or a constellation object.
+  Sample Rate, Symbol Rate: in Hz, at any ratio from 1 + roll-off up. The symbol rate must be right to 0.5%.
+  Window: symbols per reading. Windows shorter than 4096 arrive in groups.
+  Center: the signal's offset from 0 Hz in the stream.
+  Search Width: how far either side of the center to search. Set it to the largest Doppler shift. With 0, the block picks the signal up within a quarter of the symbol rate of the center, and follows wherever it drifts.
+  Roll-off: a first value for the pulse's roll-off, which the block then measures.
+  Code Rate: information bits per coded bit, for Eb/N0; 0 for none.
+
+  The optional float output gives one Es/N0 in dB per window: -10 without a signal, and NaN where the status is mismatch or invalid. The snr port sends the same numbers, less the NaNs.
+  The report port sends a dict of the whole result, with snr_db, std_db, cn0_dbhz, ebn0_db, carrier_hz, status, cause and offset.
+  The freq output sends the pair (freq, carrier in Hz). The freq input takes the same pair, as from a click in a QT GUI Frequency Sink whose center is 0, and moves the center there.
+  Getters: snr(), std_db(), signal(), noise(), cn0(), ebn0(), frequency(), status().
+
+file_format: 1

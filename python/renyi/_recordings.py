@@ -1,0 +1,207 @@
+"""Recordings as streams of blocks: SigMF, WAV, raw IQ and standard input."""
+
+import os
+import re
+import stat
+import sys
+import tarfile
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+BLOCK = 2**19
+"""Samples per block, over all channels."""
+MAX_CHANNELS = 1024
+
+# The type of I and of Q, the value that means zero, and full scale.
+_RAW = {
+    "cf32": ("<f4", 0, 1),
+    "cs16": ("<i2", 0, 32768),
+    "cs8": ("i1", 0, 128),
+    "cu8": ("u1", 127.5, 128),
+}
+EXTENSIONS = {
+    "sigmf": (".sigmf-meta", ".sigmf-data", ".sigmf", ".sigmf.gz", ".sigmf.xz", ".sigmf.zip"),
+    "wav": (".wav", ".wave", ".rf64", ".w64"),
+    "cf32": (".cf32", ".fc32", ".cfile", ".complex"),
+    "cs16": (".cs16", ".sc16", ".ci16", ".c16"),
+    "cs8": (".cs8", ".sc8", ".ci8", ".c8", ".complex16s"),
+    "cu8": (".cu8", ".complex16u"),
+}
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Samples at a full scale of 1, read a block at a time."""
+
+    name: str
+    paths: tuple[Path, ...]
+    """Every file that belongs to it."""
+    sample_rate: float | None
+    channels: int
+    real: bool
+    length: int | None
+    """Samples per channel; None for a pipe, which can be read only once."""
+    read: Callable[[int], Iterator[NDArray]]
+    """Gives float32 or complex64 blocks of shape (so many samples, channels), then the rest."""
+
+    def blocks(self, size: int | None = None) -> Iterator[NDArray]:
+        empty = True
+        for block in self.read(size or BLOCK // self.channels):
+            empty = False
+            yield block
+        if empty:
+            raise ValueError(f"{self.name} is empty: it holds no samples")
+
+
+def format_of(name: str) -> str | None:
+    """The format that a file's extension stands for."""
+    return next((key for key, ends in EXTENSIONS.items() if name.lower().endswith(ends)), None)
+
+
+def open_recording(
+    name: str, kind: str | None = None, *, channels: int = 1, iq: bool = True
+) -> Recording:
+    """The recording in a file, or on standard input for "-".
+
+    `kind` overrides the extension. `channels` says how many a raw file interleaves. With `iq`, a
+    WAV file with an even number of channels holds pairs of I and Q.
+    """
+    if not 1 <= channels <= MAX_CHANNELS:
+        raise ValueError(f"--channels must be from 1 to {MAX_CHANNELS}, not {channels}")
+    path = None if name == "-" else Path(name)
+    size = None
+    if path is None:
+        name, kind = "standard input", kind or "cf32"
+        if sys.stdin is None or sys.stdin.isatty():
+            raise ValueError("standard input holds no samples: pipe them in, or name a file")
+    else:
+        status = path.stat()
+        if stat.S_ISDIR(status.st_mode):
+            raise ValueError(f"{name} is a directory, not a recording")
+        size = status.st_size if stat.S_ISREG(status.st_mode) else None
+        if size == 0:
+            raise ValueError(f"{name} is empty: it holds no samples")
+        kind = kind or format_of(name)
+    if kind is None:
+        raise ValueError(
+            f"{name} has an unknown format: name it with --format ({', '.join(EXTENSIONS)})"
+        )
+    if kind in _RAW:
+        return _raw(name, path, size, kind, channels)
+    if channels != 1:
+        raise ValueError(f"--channels is for raw files, and {name} states its own")
+    if kind == "wav":
+        return _wav(name, path, size is not None, iq)
+    if path is None:
+        raise ValueError("SigMF cannot come from standard input: name the file")
+    return _sigmf(name, path)
+
+
+def _raw(name: str, path: Path | None, size: int | None, kind: str, channels: int) -> Recording:
+    part, zero, full = _RAW[kind]
+    frame = 2 * channels * np.dtype(part).itemsize
+
+    def read(count: int) -> Iterator[NDArray]:
+        with path.open("rb") if path else nullcontext(sys.stdin.buffer) as file:
+            while True:
+                parts = np.empty(2 * channels * count, part)
+                whole, spare = divmod(file.readinto(parts.data), frame)  # type: ignore[attr-defined]
+                if spare:
+                    warnings.warn(
+                        f"{name} is truncated, or is not {kind}: its last sample has {spare} of "
+                        f"{frame} bytes",
+                        stacklevel=1,
+                    )
+                if not whole:
+                    return
+                values = parts[: 2 * channels * whole].astype(np.float32, copy=False)
+                if full != 1:
+                    values -= zero
+                    values *= 1 / full
+                yield values.view(np.complex64).reshape(whole, channels)
+
+    length = None if size is None else size // frame
+    return Recording(name, (path,) if path else (), None, channels, False, length, read)
+
+
+def _wav(name: str, path: Path | None, seekable: bool, iq: bool) -> Recording:
+    import soundfile
+
+    try:
+        source = os.fsencode(path) if path else sys.stdin.fileno()
+        file = soundfile.SoundFile(source, closefd=path is not None)
+    except soundfile.LibsndfileError as error:
+        raise ValueError(f"{name} is truncated, or is not WAV: {error.error_string}") from None
+    # libsndfile reads what is there, and logs a data chunk that claims more.
+    if short := re.search(r"^data : (\d+) \(should be (\d+)\)", file.extra_info, re.MULTILINE):
+        warnings.warn(
+            f"{name} is truncated: it holds {short[2]} of the {short[1]} bytes that it states",
+            stacklevel=1,
+        )
+    iq = iq and file.channels % 2 == 0
+
+    def read(count: int) -> Iterator[NDArray]:
+        try:
+            if seekable:
+                file.seek(0)
+            while len(block := file.read(count, "float32", always_2d=True)):
+                yield block.view(np.complex64) if iq else block
+        except soundfile.LibsndfileError as error:
+            raise ValueError(f"{name} is damaged: {error.error_string}") from None
+
+    channels, length = file.channels // (2 if iq else 1), file.frames if seekable else None
+    return Recording(name, (path,) if path else (), file.samplerate, channels, not iq, length, read)
+
+
+def _sigmf(name: str, path: Path) -> Recording:
+    import jsonschema
+    import sigmf
+
+    names = sigmf.sigmffile.get_sigmf_filenames(path)
+    if path.suffix == ".sigmf-data" and not names["meta_fn"].exists():
+        raise ValueError(f"{names['meta_fn']} is missing: restore it, or give --format")
+    try:
+        file = sigmf.fromfile(name, skip_checksum=True)
+        rate, channels = file.get_global_field("core:sample_rate"), file.num_channels
+    # sigmf lets the errors of json, tarfile and NumPy through, and trusts the metadata's types.
+    except (
+        sigmf.error.SigMFError,
+        tarfile.TarError,
+        zipfile.BadZipFile,
+        EOFError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        ZeroDivisionError,
+    ) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise ValueError(f"{name} is truncated, or is not valid SigMF: {cause}") from None
+    except jsonschema.ValidationError as error:
+        raise ValueError(f"{name} is not valid SigMF: {error.message}") from None
+    if file.data_file is None and file.data_buffer is None:
+        raise ValueError(f"{names['data_fn']} is missing: {name} holds only metadata")
+    if rate is not None and (type(rate) not in (int, float) or not rate > 0):
+        raise ValueError(f"core:sample_rate in {name} must be a positive number, not {rate!r}")
+    if any(capture.get("core:header_bytes") for capture in file.get_captures()[1:]):
+        raise ValueError(f"{name} has headers between its captures, which are not supported")
+    if file.get_global_field("core:sha512"):
+        try:
+            file.calculate_hash()
+        except sigmf.error.SigMFFileError:
+            warnings.warn(f"{name} is truncated or altered: core:sha512 differs", stacklevel=1)
+    length = file.sample_count
+
+    def read(count: int) -> Iterator[NDArray]:
+        for first in range(0, length, count):
+            yield file.read_samples(first, min(count, length - first)).reshape(-1, channels)
+
+    paths = (path, names["meta_fn"], file.data_file or path)
+    return Recording(name, paths, rate, channels, not file.is_complex_data, length, read)

@@ -1,0 +1,228 @@
+"""Feed-forward synchronisation of one chunk: burst, symbol clock, pulse shape and symbols.
+
+A linearly modulated signal carries the same data at f and at f minus the symbol rate, so its two
+band edges are copies of each other. Their product shows the clock, and their ratio the pulse.
+Times are shares of the FFT's length, and frequencies are in nominal symbol rates.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .spectrum import CELLS, Spectrum, peak_offset, phasor, power, root_raised_cosine
+from .tuning import CLOCK_ERROR, GUARD, SHORTEST
+
+_LINE = 11
+"""Noise passes for a clock at one given rate with a chance of exp(-_LINE)."""
+_EDGE = 0.625
+"""The width of the band that is taken about each edge."""
+_BLOCK = 40
+"""Samples of an edge band per block of the burst search: 64 symbols."""
+
+
+@dataclass(frozen=True)
+class Lock:
+    """Symbol k is at the time t where `cycles * t + phase = k`, for t from `start` to `stop`."""
+
+    start: float
+    stop: float
+    cycles: float
+    phase: float
+    center: float
+    rolloff: float
+    drift: float
+    """The centre's change per symbol, or 0 where none shows."""
+    edge: float
+    """The density that the band edges share, over the mid-band density: 1/2 without noise."""
+    frequency_modulated: bool
+    """Whether the skirts beyond the edges cancel the clock's line, to keep the envelope constant."""
+
+    @property
+    def middle(self) -> float:
+        return (self.start + self.stop) / 2
+
+
+def synchronise(spectrum: Spectrum, center: float, rolloff: float) -> Lock | None:
+    """The lock on a signal near `center`, or None where no symbol clock shows."""
+    from scipy import fft
+
+    symbols = spectrum.symbols
+    size, shift = 2 * fft.next_fast_len(round(_EDGE * symbols / 2), real=True), round(symbols)
+    upper = round((center + 0.5) * symbols) - size // 2
+    middle = upper - shift // 2
+    frequency = (upper + np.arange(size)) / symbols - center
+    bands = np.empty((7, size), np.complex64)
+    for row, first in enumerate((middle + shift, middle - shift, upper, upper - shift, middle)):
+        bands[row] = spectrum.band(first, size)
+    # The matched filter weights the edges' product by half a cosine. Each edge takes the root.
+    angle = np.minimum(abs(frequency - 0.5).astype(np.float32) * (np.pi / rolloff), 1.5707)
+    np.multiply(bands[2:4], np.sqrt(np.cos(angle)) * (angle < 1.57), out=bands[5:])
+    bands = fft.ifft(bands, norm="forward", overwrite_x=True)
+
+    powers = power(bands[4:])
+    start, stop = GUARD / symbols, spectrum.filled - GUARD / symbols
+    first, last = math.ceil(start * size), int(stop * size)
+    burst = _burst(powers.sum(axis=0)[first:last])
+    if burst is not None:
+        first, last = first + burst[0], first + burst[1]
+        start, stop = first / size, last / size
+    half = (last - first) // 2
+    last = first + 2 * half
+    above, below, high, low, mid, matched_high, matched_low = bands[:, first:last]
+    line = _line(matched_high * matched_low.conj(), symbols / size, rolloff)
+    if line is None:
+        return None
+    rate, phase = line
+    cycles, clock = shift + rate * size, phasor(rate * np.arange(2 * half) + phase)
+
+    low = low * clock
+    halves = fft.fft(np.stack([high, low]).reshape(2, 2, half), size // 2, norm="forward")
+    pulse = _pulse(halves, frequency[::2] - cycles / symbols / 2, 2 * half / size, rolloff)
+    skirts = ((above * mid.conj() + mid * below.conj()) * clock.conj()).real
+    # Linear pulses give the skirts 0 or more, and FSK from -0.4 to -1.9 times what the edges give.
+    margin = max(0.2 * (high * low.conj()).real.sum(), 3.5 * math.sqrt(np.square(skirts).sum()))
+    return Lock(
+        start,
+        stop,
+        cycles,
+        phase - rate * first,
+        center + pulse.error,
+        pulse.rolloff,
+        pulse.step / (half / size * symbols),
+        pulse.shared * size * size / 4 / float(powers[0, first:last].sum()),
+        bool(skirts.sum() < -margin),
+    )
+
+
+def _burst(powers: NDArray) -> tuple[int, int] | None:
+    """The longest stretch at the higher of two clearly different power levels, if there are two."""
+    count = len(powers) // _BLOCK
+    if count < 4:
+        return None
+    levels = powers[: count * _BLOCK].reshape(count, _BLOCK).sum(axis=1) / _BLOCK
+    if levels.max() <= 3 * levels.min():
+        return None
+    # The floor keeps digital silence from outweighing every other difference.
+    logs = np.log(levels + 1e-4 * levels.mean())
+    threshold = logs.mean()
+    for _ in range(4):
+        low, high = logs[logs <= threshold].mean(), logs[logs > threshold].mean()
+        threshold = (low + high) / 2
+    if high - low < math.log(1.8):
+        return None
+    runs = np.flatnonzero(np.diff(logs > threshold, prepend=False, append=False)).reshape(-1, 2)
+    first, last = runs[(runs[:, 1] - runs[:, 0]).argmax()].tolist()
+    # Each end is where the running sum of the power over the threshold turns, less the pulse's tail.
+    balance = np.cumsum(powers - (math.exp(low) + math.exp(high)) / 2, dtype=float)
+
+    def end(block: int, way: int) -> int:
+        near = slice((block - 1) * _BLOCK, (block + 1) * _BLOCK)
+        return near.start + int((way * balance[near]).argmin()) + way * _BLOCK // 5
+
+    first, last = end(first, 1) if first else 0, end(last, -1) if last < count else len(powers)
+    return (first, last) if last - first >= SHORTEST * _EDGE else None
+
+
+def _line(
+    product: NDArray, symbols_per_sample: float, rolloff: float
+) -> tuple[float, float] | None:
+    """The line near 0 Hz in the edges' product: cycles per sample, and cycles at sample 0."""
+    from scipy import fft
+
+    coarse = np.add.reduceat(product, np.arange(0, len(product), 16))
+    size = fft.next_fast_len(8 * len(coarse) + 256)
+    # Twice the allowed range is searched, lest a line just outside it show by a side lobe.
+    reach = math.ceil(2 * CLOCK_ERROR * symbols_per_sample * 16 * size)
+    heights = abs(fft.fft(coarse, size).take(np.arange(-reach, reach + 1), mode="wrap"))
+    best = int(heights.argmax())
+    if abs(best - reach) > reach / 2 + 1:
+        return None
+    rate = (best - reach + peak_offset(*heights[best - 1 : best + 2])) / (16 * size)
+    # Blocks shorter than the inverse of the edges' width would not be independent.
+    block = max(min(len(product) // 64, 16), round(1.5 / rolloff))
+    turned = product * phasor(-rate * np.arange(len(product)))
+    terms = np.add.reduceat(turned, np.arange(0, len(product), block))
+    total, count = complex(terms.sum()), max(len(terms), 2)
+    # In noise, the mean of B terms holds more than a share s of their power with chance (1 - s)^(B-1).
+    if not abs(total) ** 2 > count * float(power(terms).sum()) * -math.expm1(-_LINE / (count - 1)):
+        return None
+    return rate, math.atan2(total.imag, total.real) / (2 * math.pi)
+
+
+class _Pulse(NamedTuple):
+    error: float
+    """Of the centre."""
+    rolloff: float
+    step: float
+    """The centre in the second half less that in the first, or 0 if that could be noise."""
+    shared: float
+    """The power per bin that the edges share."""
+
+
+def _pulse(halves: NDArray, frequency: NDArray, duty: float, rolloff: float) -> _Pulse:
+    """Fits a root raised cosine to spectra of shape (edges, halves of the time, frequency).
+
+    With the clock taken out, the two edges hold data times (cos a, sin a), where a root raised
+    cosine has a = pi/4 + (pi/2) (f - error) / rolloff. The main axis of the edges' covariance gives
+    a at each f, free of the data's own randomness and unbiased by white noise.
+    """
+    cells = round(_EDGE * CELLS)
+    width = max(len(frequency) // cells, 4)
+    starts = np.arange(0, len(frequency) - width + 1, width)
+    used = halves[..., : starts[-1] + width]
+    products = np.concatenate([power(used), (used[:1] * used[1:].conj()).real])
+    by_half = np.add.reduceat(products, starts, axis=-1).astype(float) / width
+    whole = by_half.sum(axis=1, keepdims=True)
+    upper, lower, shared = np.concatenate([whole, by_half], axis=1)
+    f = (frequency[starts] + frequency[starts + width - 1]) / 2
+    angle = np.arctan2(2 * shared, upper - lower) / 2 - np.pi / 4
+    # The angle's inverse variance in mid-slope; it falls to 0 where the edges share nothing.
+    weight = 8 * width * duty * shared**2 / (upper * lower * 1.001 - shared**2 + 1e-300)
+    weight[0] *= 2
+    weight *= (weight[0] > 40) & (abs(angle) < 0.65)
+
+    # A straight line through the angles, drawn towards the stated pulse where they say little.
+    slope, w = np.pi / 2 / rolloff, weight[0]
+    at_zero, on_slope = (0.02 * slope) ** -2, (0.25 * slope) ** -2
+    a, b, c = w.sum() + at_zero, w @ f, w @ f**2 + on_slope
+    p, q = w @ angle[0], w @ (f * angle[0]) + on_slope * slope
+    intercept, slope = (c * p - b * q) / (a * c - b * b), (a * q - b * p) / (a * c - b * b)
+    slope = min(max(slope, np.pi / 2), np.pi / 2 / min(rolloff, 0.05))
+    error, rolloff = min(max(-intercept / slope, -0.1), 0.1), np.pi / 2 / slope
+
+    w = weight[1] * weight[2] / (weight[1] + weight[2] + 1e-300)
+    turn, precision = w @ (angle[1] - angle[2]), w.sum()
+    step = turn / precision / slope if turn**2 > 9 * precision else 0.0
+    near = abs(f - error) <= max(rolloff / 4, f[1] - f[0])
+    return _Pulse(float(error), float(rolloff), float(step), float(shared[0, near].mean()))
+
+
+def matched_symbols(spectrum: Spectrum, lock: Lock) -> tuple[NDArray, NDArray[np.complex64]]:
+    """Each symbol's time, and the matched filter's output then, in units of `spectrum.scale`.
+
+    The carrier is left in, so that a receiver's DC offset stays a constant, which `snr` absorbs.
+    """
+    from scipy import fft
+
+    middle = round(lock.center * spectrum.symbols)
+    half = math.ceil((1 + lock.rolloff) / 2 * lock.cycles)
+    frequency = (np.arange(-half, half) + (middle - lock.center * spectrum.symbols)) / lock.cycles
+    band = spectrum.band(middle - half, 2 * half) * root_raised_cosine(frequency, lock.rolloff)
+    size = fft.next_fast_len(round(4 * spectrum.symbols), real=True)
+    y = np.zeros(size, np.complex64)
+    y[:half], y[-half:] = band[half:], band[:half]
+    y = fft.ifft(y, norm="forward", overwrite_x=True)
+
+    first, last = (math.ceil(lock.cycles * t + lock.phase) for t in (lock.start, lock.stop))
+    times = (np.arange(first, last) - lock.phase) / lock.cycles
+    position = times * size
+    i = position.astype(np.intp)
+    m = (position - i).astype(np.float32)
+    # Lagrange's cubic through four samples, at four samples per symbol.
+    outer, inner = m * (m - 1) / 6, (m + 1) * (m - 2) / 2
+    symbols = y.take(i) * (inner * (m - 1)) - y[1:].take(i) * (inner * m)
+    symbols += y[2:].take(i) * (outer * (m + 1)) - y.take(i - 1) * (outer * (m - 2))
+    return times, symbols * phasor(middle * times)

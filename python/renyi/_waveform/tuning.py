@@ -1,0 +1,106 @@
+"""What the user says about a signal, checked once, and the chunk sizes that follow from it."""
+
+import math
+import operator
+from dataclasses import dataclass
+
+from .. import _core
+
+GUARD = 32
+"""Symbols at each end of a chunk that the matched filter needs, and that are not read."""
+CHUNK = 4096
+"""The fewest symbols synchronised together: the clock of a weak signal needs about this many."""
+CLOCK_ERROR = 0.005
+"""How far the true symbol rate may be from the nominal one."""
+SHORTEST = 128
+"""The fewest symbols in which a clock can show."""
+
+
+def require_rate(name: str, rate: float) -> None:
+    if not 0 < rate < math.inf:
+        raise ValueError(f"{name} must be a positive number, not {rate}")
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Frequencies are in Hz. `symbol_rate` is None until a search has found it."""
+
+    sample_rate: float
+    symbol_rate: float | None = None
+    center: float | None = None
+    search_width: float | None = None
+    rolloff: float = 0.35
+    code_rate: float | None = None
+    window: int = CHUNK
+    real: bool = False
+
+    def __post_init__(self) -> None:
+        require_rate("the sample rate", self.sample_rate)
+        if not 0 < self.rolloff <= 1:
+            raise ValueError(f"rolloff must be above 0 and at most 1, not {self.rolloff}")
+        if self.code_rate is not None and not 0 < self.code_rate <= 1:
+            raise ValueError(f"the code rate must be above 0 and at most 1, not {self.code_rate}")
+        if self.search_width is not None:
+            require_rate("the search width", self.search_width)
+        low, high = 0 if self.real else -self.sample_rate / 2, self.sample_rate / 2
+        if self.center is not None and not low <= self.center <= high:
+            raise ValueError(
+                f"the center, {self.center:.10g} Hz, is outside the sampled band, {low:.10g} to "
+                f"{high:.10g} Hz: give it as an offset within that band"
+            )
+        if operator.index(self.window) < _core.min_window:
+            raise ValueError(
+                f"window must be at least {_core.min_window} symbols, not {self.window}"
+            )
+        if self.symbol_rate is not None:
+            self._check_ratio(self.symbol_rate)
+
+    def _check_ratio(self, symbol_rate: float) -> None:
+        require_rate("the symbol rate", symbol_rate)
+        if self.ratio < self.least_ratio:
+            raise ValueError(
+                f"a symbol rate of {symbol_rate:.10g} at a sample rate of {self.sample_rate:.10g} "
+                f"leaves {self.ratio:.3g} samples per symbol, and a roll-off of {self.rolloff:g} "
+                f"needs {self.least_ratio:g}. Symbols at one sample each need no symbol rate"
+            )
+        if (self.window + 2 * GUARD) * self.ratio > _core.max_window:
+            raise ValueError(
+                f"a window of {self.window} symbols at {self.ratio:.6g} samples per symbol exceeds "
+                f"the limit of {_core.max_window} samples: shorten the window, or decimate first"
+            )
+
+    @property
+    def least_ratio(self) -> float:
+        """The fewest samples per symbol that hold the signal's band."""
+        return (1 + self.rolloff) * (2 if self.real else 1)
+
+    @property
+    def baud(self) -> float:
+        """The symbol rate, or NaN."""
+        return self.symbol_rate or math.nan
+
+    @property
+    def ratio(self) -> float:
+        """Samples per symbol."""
+        return self.sample_rate / self.baud
+
+    @property
+    def guard(self) -> int:
+        """`GUARD` in samples."""
+        return int(GUARD * self.ratio)
+
+    @property
+    def step(self) -> int:
+        """A window in samples."""
+        return int(self.window * self.ratio)
+
+    @property
+    def hop(self) -> int:
+        """The samples that one chunk reads: a whole number of windows."""
+        fit = (_core.max_window - 2 * self.guard) // self.step
+        return self.step * max(1, min(CHUNK // self.window, fit))
+
+    @property
+    def chunk(self) -> int:
+        """The samples in one chunk, with its guards."""
+        return self.hop + 2 * self.guard

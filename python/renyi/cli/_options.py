@@ -1,0 +1,116 @@
+"""The flags that the commands on recordings share."""
+
+import argparse
+import math
+import os
+import re
+import sys
+from collections.abc import Sequence
+from decimal import Decimal
+from fractions import Fraction
+from pathlib import Path
+
+from .._recordings import EXTENSIONS, Recording, format_of
+
+_QUANTITY = re.compile(
+    r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,3})?)\s*([kmg]?)(?:hz|bd|baud|sps|s/s|sym/s)?",
+    re.IGNORECASE,
+)
+_EXPONENTS = {"": 0, "k": 3, "m": 6, "g": 9}
+_PLOTS = (".png", ".pdf", ".svg")
+
+
+def frequency(text: str) -> float:
+    """A number such as 2400000, 2.4e6, 2.4M or 2.4 MHz."""
+    match = _QUANTITY.fullmatch(text.strip().replace("\N{MINUS SIGN}", "-"))
+    value = float(Decimal(match[1]).scaleb(_EXPONENTS[match[2].lower()])) if match else math.nan
+    if not math.isfinite(value):
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a frequency: write it as 2400000, 2.4e6 or 2.4M, without commas"
+        )
+    return value
+
+
+def rate(text: str) -> float:
+    value = frequency(text)
+    if value <= 0:
+        raise argparse.ArgumentTypeError(f"must be above 0, not {text!r}")
+    return value
+
+
+def fraction(text: str) -> float:
+    """A number such as 0.75 or 3/4."""
+    try:
+        return float(Fraction(text) if "/" in text else text)
+    except (ValueError, ZeroDivisionError):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number such as 0.75 or 3/4") from None
+
+
+def count(text: str) -> int:
+    """A whole number such as 4096 or 1e6."""
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not (value.is_integer() and 0 <= value < 2**62):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 up")
+    return int(value)
+
+
+def add_input_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    group = parser.add_argument_group("input")
+    group.add_argument(
+        "--sample-rate",
+        type=rate,
+        metavar="RATE",
+        help="as 2400000, 2.4e6 or 2.4M (default: what a SigMF or WAV file states)",
+    )
+    group.add_argument(
+        "--format",
+        type=str.lower,
+        choices=EXTENSIONS,
+        help="default: by the extension, and cf32 on standard input",
+    )
+    group.add_argument(
+        "--channels",
+        type=count,
+        default=1,
+        metavar="N",
+        help="how many channels a raw file interleaves (default: 1)",
+    )
+    return group
+
+
+def add_output_flags(parser: argparse.ArgumentParser, plotted: str) -> None:
+    group = parser.add_argument_group("output")
+    group.add_argument("--json", action="store_true", help="print the summary as one JSON object")
+    group.add_argument(
+        "--csv", metavar="FILE", help="write a row per window; - prints them instead of the summary"
+    )
+    group.add_argument("--plot", metavar="FILE", help=f"draw {plotted} ({', '.join(_PLOTS)})")
+
+
+def check_outputs(args: argparse.Namespace, recordings: Sequence[Recording]) -> None:
+    """Refuse, before any work, an output that would replace a recording or cannot be written."""
+    if args.json and args.csv == "-":
+        raise ValueError("--json and --csv - cannot share standard output: give --csv a file")
+    inputs = [path.stat() for r in recordings for path in r.paths if path.exists()]
+    if not all(r.paths for r in recordings):
+        inputs.append(os.fstat(sys.stdin.fileno()))
+    outputs = {"--csv": None if args.csv == "-" else args.csv, "--plot": args.plot}
+    for flag, name in outputs.items():
+        if name is None:
+            continue
+        path = Path(name)
+        if path.exists() and any(os.path.samestat(path.stat(), status) for status in inputs):
+            raise ValueError(f"{flag} {name} would overwrite the input: choose another name")
+        # As in `coherence --csv a.cf32 b.cf32 c.cf32`, where the output's name was forgotten.
+        if format_of(name):
+            raise ValueError(f"{flag} {name} could overwrite a recording: choose another name")
+        if path.is_dir() or not path.parent.is_dir():
+            raise ValueError(f"{flag} needs a file in a directory that exists, not {name!r}")
+    if args.plot is not None:
+        if not args.plot.lower().endswith(_PLOTS):
+            raise ValueError(f"--plot needs a name that ends in {', '.join(_PLOTS)}: {args.plot}")
+        if args.csv and Path(args.csv).resolve() == Path(args.plot).resolve():
+            raise ValueError("--csv and --plot name the same file")

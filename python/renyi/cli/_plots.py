@@ -1,0 +1,85 @@
+"""The commands' figures."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from .._constellations import constellation
+from ._report import Z95, Log
+
+_MOST = 20_000
+"""More windows than this are thinned, as no page can show them."""
+
+
+def _timeline(axes: Any, log: Log, sample_rate: float | None) -> tuple[slice, NDArray]:
+    """Labels the time axis, and returns which windows to draw and when each starts."""
+    drawn = slice(None, None, -(-log.windows // _MOST))
+    axes.set_xlabel("Time (s)" if sample_rate else "Sample")
+    axes.grid(alpha=0.3)
+    return drawn, log["offset"][drawn] / (sample_rate or 1)
+
+
+def _title(figure: Figure, text: str) -> None:
+    # File names are text, whatever dollar signs or undecodable bytes they hold.
+    figure.suptitle(text.encode(errors="replace").decode(), parse_math=False)
+
+
+def plot_snr(
+    path: str, summary: dict[str, Any], log: Log, example: tuple[int, NDArray, dict] | None
+) -> None:
+    """Es/N0 against time with its interval, beside the symbols of one window."""
+    figure = Figure(figsize=(11, 4.4), layout="constrained")
+    line, scatter = figure.subplots(1, 2, width_ratios=(2, 1))
+    drawn, time = _timeline(line, log, summary["sample_rate"])
+    measured = log["measured"][drawn]
+    snr_db, half = np.where(measured, log["snr_db"][drawn], np.nan), Z95 * log["std_db"][drawn]
+    line.vlines(time, snr_db - half, snr_db + half, alpha=0.35, lw=2, label="95% interval")
+    line.plot(time, snr_db, ".-", lw=0.8, ms=4, label="Es/N0")
+    if not measured.all():
+        missing, along = time[~measured], line.get_xaxis_transform()
+        line.plot(missing, np.full(len(missing), 0.02), "|C3", transform=along, label="no reading")
+    reading = "no reading"
+    if summary["snr_db"] is not None:
+        line.axhline(summary["snr_db"], color="C1", ls="--", lw=1, label="median")
+        reading = f"{summary['constellation'].upper()}, {summary['snr_db']:.2f} dB"
+    line.set_ylabel("Es/N0 (dB)")
+    line.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False)
+    _title(figure, f"{summary['file']}: {reading}")
+
+    scatter.set(xlabel="I", ylabel="Q", aspect="equal", xlim=(-2, 2), ylim=(-2, 2))
+    if example is not None:
+        offset, symbols, row = example
+        symbols = _standing(symbols, row)
+        scatter.plot(symbols.real, symbols.imag, ".", ms=1.5, alpha=0.5)
+        rate = summary["sample_rate"]
+        where = f"{offset / rate:.4g} s" if rate else f"sample {offset}"
+        scatter.set_title(f"Window at {where}", fontsize="medium")
+    figure.savefig(path, dpi=120)
+
+
+def _standing(symbols: NDArray, row: dict[str, Any]) -> NDArray:
+    """The symbols at unit power, with the carrier taken out where one was found."""
+    from scipy.spatial import KDTree
+
+    x = symbols[np.isfinite(symbols)].astype(complex)
+    if not x.any():
+        return x
+    x /= np.sqrt(np.mean(abs(x) ** 2))
+    offset = row["frequency_offset"] + row.get("center", 0) / row.get("symbol_rate", 1)
+    if not np.isfinite(offset):
+        return x
+    x *= np.exp(-2j * np.pi * offset * np.arange(len(x)))
+    # What phase is left wanders: each stretch takes the turn that brings it closest to the points.
+    points = constellation(row["constellation"]) / np.sqrt(1 + 10 ** (-row["snr_db"] / 10))
+    tree = KDTree(np.c_[points.real, points.imag])
+    period = 2 * np.pi * row["frequency_ambiguity"]
+    angles = np.linspace(0, period, 64, endpoint=False)
+    turned = x * np.exp(1j * angles)[:, None]
+    distance = tree.query(np.stack([turned.real, turned.imag], axis=-1))[0]
+    starts = np.arange(0, max(len(x) - 32, 1), 64)
+    best = angles[np.add.reduceat(distance**2, starts, axis=1).argmin(axis=0)]
+    return x * np.exp(
+        1j * np.interp(np.arange(len(x)), starts + 32, np.unwrap(best, period=period))
+    )
