@@ -2,9 +2,9 @@
 
 import numpy as np
 from scipy import ndimage, signal
-from signals import noise
 
 import renyi
+from signals import noise
 
 FINE = 16
 

@@ -1,5 +1,6 @@
 """Recordings as streams of blocks: SigMF, WAV, raw IQ and standard input."""
 
+import hashlib
 import os
 import re
 import stat
@@ -8,7 +9,7 @@ import tarfile
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -109,10 +110,10 @@ def _raw(name: str, path: Path | None, size: int | None, kind: str, channels: in
     frame = 2 * channels * np.dtype(part).itemsize
 
     def read(count: int) -> Iterator[NDArray]:
-        with path.open("rb") if path else nullcontext(sys.stdin.buffer) as file:
+        with open(path or sys.stdin.fileno(), "rb", closefd=path is not None) as file:
             while True:
                 parts = np.empty(2 * channels * count, part)
-                whole, spare = divmod(file.readinto(parts.data), frame)  # type: ignore[attr-defined]
+                whole, spare = divmod(file.readinto(parts.data), frame)
                 if spare:
                     warnings.warn(
                         f"{name} is truncated, or is not {kind}: its last sample has {spare} of "
@@ -192,16 +193,25 @@ def _sigmf(name: str, path: Path) -> Recording:
         raise ValueError(f"core:sample_rate in {name} must be a positive number, not {rate!r}")
     if any(capture.get("core:header_bytes") for capture in file.get_captures()[1:]):
         raise ValueError(f"{name} has headers between its captures, which are not supported")
-    if file.get_global_field("core:sha512"):
-        try:
-            file.calculate_hash()
-        except sigmf.error.SigMFFileError:
-            warnings.warn(f"{name} is truncated or altered: core:sha512 differs", stacklevel=1)
     length = file.sample_count
+    # The stated hash covers any header and trailer too, and a compressed archive has its own check.
+    bare = not file.get_global_field("core:dataset") and not file.get_global_field(
+        "core:trailing_bytes"
+    )
+    stated = file.get_global_field("core:sha512") if bare and file.data_file else None
 
     def read(count: int) -> Iterator[NDArray]:
-        for first in range(0, length, count):
-            yield file.read_samples(first, min(count, length - first)).reshape(-1, channels)
+        # The hash takes about as long as the analysis, so another thread works it out meanwhile.
+        digest, frame = hashlib.sha512(), file.get_sample_size() * channels
+        with open(file.data_file or path, "rb") as data, ThreadPoolExecutor(1) as pool:
+            data.seek(file.data_offset)
+            for first in range(0, length, count):
+                taken = min(count, length - first)
+                if stated:
+                    pool.submit(lambda size: digest.update(data.read(size)), taken * frame)
+                yield file.read_samples(first, taken).reshape(-1, channels)
+        if stated and digest.hexdigest() != str(stated).lower():
+            warnings.warn(f"{name} is truncated or altered: core:sha512 differs", stacklevel=1)
 
     paths = (path, names["meta_fn"], file.data_file or path)
     return Recording(name, paths, rate, channels, not file.is_complex_data, length, read)

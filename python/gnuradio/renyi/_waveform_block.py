@@ -10,7 +10,7 @@ import numpy as np
 import pmt
 from numpy.typing import NDArray
 
-from gnuradio import gr
+from gnuradio import gr  # type: ignore[attr-defined]
 from renyi._waveform.receiver import Receiver
 from renyi._waveform.result import unread
 from renyi._waveform.spectrum import REACH
@@ -147,7 +147,7 @@ class waveform_snr_c(gr.basic_block):
         self._retune(code_rate=code_rate or None)
 
     def _retune(self, **changes: Any) -> None:
-        """Changes nothing if the values are refused, and drops the partial chunk only if it must."""
+        """Changes nothing if a value is refused, and drops the partial chunk only if it must."""
         with self._lock:
             receiver, windower = self._receiver, self._windows.windower
             tuning = dataclasses.replace(receiver.tuning, **changes)

@@ -22,7 +22,7 @@ NO_RATE = (
 
 
 def find_signal(samples: NDArray, constellation: Any, tuning: Tuning) -> WaveformResult:
-    """A reading of the strongest linearly modulated signal that fits `tuning`, or why there is none.
+    """A reading of the strongest signal that fits `tuning`, or why there is none.
 
     `is_found` tells which.
     """
@@ -64,7 +64,7 @@ def _pieces(samples: NDArray) -> Iterator[NDArray]:
 
 
 def _bands(spectrum: Spectrum, tuning: Tuning, most: int = 4) -> list[tuple[float, float, bool]]:
-    """The strongest bands' centres and widths, in cycles per sample, and whether each is beyond doubt."""
+    """The strongest bands: centre and width in cycles per sample, and whether beyond doubt."""
     count, found = len(spectrum.bins), []
     width = 1 / tuning.least_ratio
     cells, levels = 0, np.empty(0)

@@ -66,12 +66,14 @@ def _objection(result: SnrResult, spectrum: Spectrum, lock: Lock) -> str:
     """Why the spectrum is not that of the linear modulation that the symbols seem to be, or ""."""
     if lock.frequency_modulated:
         return FSK
-    if result.status not in MEASURED:
+    if result.status not in (*MEASURED, "mismatch"):
         return ""
     signal = result.signal_power * (lock.stop - lock.start)
     step, tone = spectrum.shape(lock.center)
-    if tone > 0.6 * signal and result.constellation != "custom":
+    if tone > max(0.35 * step, 0.2 * signal) and result.constellation != "custom":
         return TONE
+    if result.status == "mismatch":  # The remaining tests rest on the reading.
+        return ""
     if step < 0.35 * signal:
         return NO_CLOCK
     # Any Nyquist pulse gives 1/2, and real transmitters' narrower ones about half that.

@@ -54,7 +54,7 @@ def unread(status: str, cause: str) -> WaveformResult:
 
 @functools.lru_cache
 def bits_db(points: int | str, code_rate: float | None) -> float:
-    """Es/N0 less Eb/N0 for a number of points or a constellation's name; NaN without a code rate."""
+    """Es/N0 less Eb/N0 for a constellation's size or name; NaN without a code rate."""
     if code_rate is None:
         return math.nan
     count = len(constellation(points)) if isinstance(points, str) else points

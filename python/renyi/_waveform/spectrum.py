@@ -13,8 +13,15 @@ CELLS = 64
 """Cells of the averaged spectrum per symbol rate."""
 
 
+def fast_length(count: float) -> int:
+    """An FFT length of at least `count`. Those with several factors of 2 run fastest."""
+    from scipy import fft
+
+    return 16 * fft.next_fast_len(math.ceil(count / 16), real=True)
+
+
 def power(x: NDArray) -> NDArray:
-    return x.real**2 + x.imag**2
+    return np.square(x.real) + np.square(x.imag)
 
 
 def phasor(cycles: NDArray) -> NDArray[np.complex64]:
@@ -38,7 +45,7 @@ def peak_offset(left: float, middle: float, right: float) -> float:
 
 
 def contrast(levels: NDArray, width: float) -> tuple[NDArray, NDArray]:
-    """For a band `width` cells wide about each cell: its lower half's level, and its higher flank's.
+    """For a band `width` cells wide about each cell: its weaker half, and its higher flank.
 
     The first exceeds the second only where the band has both its edges.
     """
@@ -79,7 +86,7 @@ class Spectrum:
         count, real = len(samples), samples.dtype.kind != "c"
         parts = samples.view(np.float32)
         self.scale = max(float(parts.max()), -float(parts.min()), 1e-30)
-        size = fft.next_fast_len(count, real=True)
+        size = fast_length(count)
         x = np.zeros(size, samples.dtype)
         used = x[:count]
         np.divide(parts, self.scale, out=used.view(np.float32))
@@ -120,7 +127,8 @@ class Spectrum:
         first %= len(self.bins)
         if first + count <= len(self.bins):
             return self.bins[first : first + count]
-        return self.bins.take(np.arange(first, first + count), mode="wrap")
+        rest = self.bins[first:]
+        return np.concatenate([rest, self.band(0, count - len(rest))])
 
     @cached_property
     def _smooth(self) -> NDArray:
@@ -135,7 +143,7 @@ class Spectrum:
         return np.arange(round((center - reach) / self._cell), round((center + reach) / self._cell))
 
     def center_near(self, guess: float, rolloff: float) -> float | None:
-        """The best match to a raised cosine within `REACH` of `guess`, unless it is at that limit."""
+        """The best match to a raised cosine within `REACH` of `guess`, unless at that limit."""
         cell = self._cell
         middle, slide = math.floor(guess / cell), round(REACH / cell) + 2
         half = math.ceil((1 + rolloff) / 2 / cell)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .spectrum import CELLS, Spectrum, peak_offset, phasor, power, root_raised_cosine
+from .spectrum import CELLS, Spectrum, fast_length, peak_offset, phasor, power, root_raised_cosine
 from .tuning import CLOCK_ERROR, GUARD, SHORTEST
 
 _LINE = 11
@@ -38,7 +38,7 @@ class Lock:
     edge: float
     """The density that the band edges share, over the mid-band density: 1/2 without noise."""
     frequency_modulated: bool
-    """Whether the skirts beyond the edges cancel the clock's line, to keep the envelope constant."""
+    """Whether the skirts beyond the edges cancel the clock's line, as a constant envelope does."""
 
     @property
     def middle(self) -> float:
@@ -54,15 +54,15 @@ def synchronise(spectrum: Spectrum, center: float, rolloff: float) -> Lock | Non
     upper = round((center + 0.5) * symbols) - size // 2
     middle = upper - shift // 2
     frequency = (upper + np.arange(size)) / symbols - center
-    bands = np.empty((7, size), np.complex64)
+    bands = np.zeros((8, size), np.complex64)  # SciPy transforms four rows at a time.
     for row, first in enumerate((middle + shift, middle - shift, upper, upper - shift, middle)):
         bands[row] = spectrum.band(first, size)
     # The matched filter weights the edges' product by half a cosine. Each edge takes the root.
     angle = np.minimum(abs(frequency - 0.5).astype(np.float32) * (np.pi / rolloff), 1.5707)
-    np.multiply(bands[2:4], np.sqrt(np.cos(angle)) * (angle < 1.57), out=bands[5:])
+    np.multiply(bands[2:4], np.sqrt(np.cos(angle)) * (angle < 1.57), out=bands[5:7])
     bands = fft.ifft(bands, norm="forward", overwrite_x=True)
 
-    powers = power(bands[4:])
+    powers = power(bands[4:7])
     start, stop = GUARD / symbols, spectrum.filled - GUARD / symbols
     first, last = math.ceil(start * size), int(stop * size)
     burst = _burst(powers.sum(axis=0)[first:last])
@@ -71,7 +71,7 @@ def synchronise(spectrum: Spectrum, center: float, rolloff: float) -> Lock | Non
         start, stop = first / size, last / size
     half = (last - first) // 2
     last = first + 2 * half
-    above, below, high, low, mid, matched_high, matched_low = bands[:, first:last]
+    above, below, high, low, mid, matched_high, matched_low = bands[:7, first:last]
     line = _line(matched_high * matched_low.conj(), symbols / size, rolloff)
     if line is None:
         return None
@@ -115,7 +115,7 @@ def _burst(powers: NDArray) -> tuple[int, int] | None:
         return None
     runs = np.flatnonzero(np.diff(logs > threshold, prepend=False, append=False)).reshape(-1, 2)
     first, last = runs[(runs[:, 1] - runs[:, 0]).argmax()].tolist()
-    # Each end is where the running sum of the power over the threshold turns, less the pulse's tail.
+    # Each end is where the running sum of power over the mean level turns, less the pulse's tail.
     balance = np.cumsum(powers - (math.exp(low) + math.exp(high)) / 2, dtype=float)
 
     def end(block: int, way: int) -> int:
@@ -133,7 +133,7 @@ def _line(
     from scipy import fft
 
     coarse = np.add.reduceat(product, np.arange(0, len(product), 16))
-    size = fft.next_fast_len(8 * len(coarse) + 256)
+    size = fast_length(8 * len(coarse) + 256)
     # Twice the allowed range is searched, lest a line just outside it show by a side lobe.
     reach = math.ceil(2 * CLOCK_ERROR * symbols_per_sample * 16 * size)
     heights = abs(fft.fft(coarse, size).take(np.arange(-reach, reach + 1), mode="wrap"))
@@ -146,7 +146,7 @@ def _line(
     turned = product * phasor(-rate * np.arange(len(product)))
     terms = np.add.reduceat(turned, np.arange(0, len(product), block))
     total, count = complex(terms.sum()), max(len(terms), 2)
-    # In noise, the mean of B terms holds more than a share s of their power with chance (1 - s)^(B-1).
+    # In noise, the mean of B terms holds over a share s of their power with chance (1 - s)^(B-1).
     if not abs(total) ** 2 > count * float(power(terms).sum()) * -math.expm1(-_LINE / (count - 1)):
         return None
     return rate, math.atan2(total.imag, total.real) / (2 * math.pi)
@@ -197,7 +197,7 @@ def _pulse(halves: NDArray, frequency: NDArray, duty: float, rolloff: float) -> 
     turn, precision = w @ (angle[1] - angle[2]), w.sum()
     step = turn / precision / slope if turn**2 > 9 * precision else 0.0
     near = abs(f - error) <= max(rolloff / 4, f[1] - f[0])
-    return _Pulse(float(error), float(rolloff), float(step), float(shared[0, near].mean()))
+    return _Pulse(float(error), float(rolloff), float(step), float(shared[0] @ near / near.sum()))
 
 
 def matched_symbols(spectrum: Spectrum, lock: Lock) -> tuple[NDArray, NDArray[np.complex64]]:
@@ -209,20 +209,27 @@ def matched_symbols(spectrum: Spectrum, lock: Lock) -> tuple[NDArray, NDArray[np
 
     middle = round(lock.center * spectrum.symbols)
     half = math.ceil((1 + lock.rolloff) / 2 * lock.cycles)
-    frequency = (np.arange(-half, half) + (middle - lock.center * spectrum.symbols)) / lock.cycles
-    band = spectrum.band(middle - half, 2 * half) * root_raised_cosine(frequency, lock.rolloff)
-    size = fft.next_fast_len(round(4 * spectrum.symbols), real=True)
+    size = fast_length(3 * spectrum.symbols)
+    bins = np.arange(-half, half, dtype=np.float32)
+    frequency = (bins + np.float32(middle - lock.center * spectrum.symbols)) / lock.cycles
+    # Cubic B-splines interpolate three samples per symbol. Their droop, sinc^4, is undone here.
+    angle = (bins + np.float32(1e-3)) * np.float32(np.pi / size)
+    gain = root_raised_cosine(frequency, lock.rolloff) * np.square(np.square(angle / np.sin(angle)))
+    band = spectrum.band(middle - half, 2 * half) * gain
     y = np.zeros(size, np.complex64)
     y[:half], y[-half:] = band[half:], band[:half]
     y = fft.ifft(y, norm="forward", overwrite_x=True)
 
     first, last = (math.ceil(lock.cycles * t + lock.phase) for t in (lock.start, lock.stop))
-    times = (np.arange(first, last) - lock.phase) / lock.cycles
-    position = times * size
+    times = np.arange(first - lock.phase, last - lock.phase - 0.5) * (1 / lock.cycles)
+    position = times * size - 1
     i = position.astype(np.intp)
     m = (position - i).astype(np.float32)
-    # Lagrange's cubic through four samples, at four samples per symbol.
-    outer, inner = m * (m - 1) / 6, (m + 1) * (m - 2) / 2
-    symbols = y.take(i) * (inner * (m - 1)) - y[1:].take(i) * (inner * m)
-    symbols += y[2:].take(i) * (outer * (m + 1)) - y.take(i - 1) * (outer * (m - 2))
-    return times, symbols * phasor(middle * times)
+    n = 1 - m
+    before, after = n * n * n * (1 / 6), m * m * m * (1 / 6)
+    symbols = y.take(i) * before
+    symbols += y[1:].take(i) * (3 * after - m * m + 2 / 3)
+    symbols += y[2:].take(i) * (3 * before - n * n + 2 / 3)
+    symbols += y[3:].take(i) * after
+    symbols *= phasor(middle * times)
+    return times, symbols

@@ -1,5 +1,7 @@
 """The commands' figures."""
 
+from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -41,12 +43,12 @@ def plot_snr(
         missing, along = time[~measured], line.get_xaxis_transform()
         line.plot(missing, np.full(len(missing), 0.02), "|C3", transform=along, label="no reading")
     reading = "no reading"
-    if summary["snr_db"] is not None:
+    if summary["reliable"]:
         line.axhline(summary["snr_db"], color="C1", ls="--", lw=1, label="median")
         reading = f"{summary['constellation'].upper()}, {summary['snr_db']:.2f} dB"
     line.set_ylabel("Es/N0 (dB)")
     line.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False)
-    _title(figure, f"{summary['file']}: {reading}")
+    _title(figure, f"{Path(summary['file']).name}: {reading}")
 
     scatter.set(xlabel="I", ylabel="Q", aspect="equal", xlim=(-2, 2), ylim=(-2, 2))
     if example is not None:
@@ -83,3 +85,25 @@ def _standing(symbols: NDArray, row: dict[str, Any]) -> NDArray:
     return x * np.exp(
         1j * np.interp(np.arange(len(x)), starts + 32, np.unwrap(best, period=period))
     )
+
+
+def plot_coherence(path: str, summary: dict[str, Any], log: Log) -> None:
+    """The MSC against time, over each channel's phase in the windows with a detection."""
+    figure = Figure(figsize=(9, 5.5), layout="constrained")
+    top, bottom = figure.subplots(2, sharex=True)
+    drawn, time = _timeline(bottom, log, summary["sample_rate"])
+    msc, detected = log["msc"][drawn], log["detected"][drawn]
+    top.plot(time, msc, "-", color="0.6", lw=0.8, label="every window")
+    top.plot(time[detected], msc[detected], ".C3", ms=4, label="detected")
+    top.set(ylabel="MSC", ylim=(0, None))
+    top.grid(alpha=0.3)
+    for i in range(1, summary["channels"]):
+        phase = np.degrees(log[f"phase_{i}"][drawn])
+        bottom.plot(time[detected], phase[detected], ".", ms=4, label=f"channel {i}")
+    bottom.set(
+        ylabel="Phase over channel 0 (degrees)", ylim=(-185, 185), yticks=range(-180, 181, 90)
+    )
+    for axes in (top, bottom):
+        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=6, frameon=False)
+    _title(figure, shorten(", ".join(Path(name).name for name in summary["files"]), 90))
+    figure.savefig(path, dpi=120)

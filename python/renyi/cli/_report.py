@@ -33,11 +33,9 @@ def with_progress(blocks: Iterable[NDArray], length: int | None) -> Iterator[NDA
             bar.update(len(block))
 
 
-def windows_of(
-    blocks: Iterable[Sequence[NDArray]], cutter: Windows
-) -> Iterator[tuple[list[int], NDArray]]:
-    """Batches as `Windows.push` gives them. A stream shorter than a window is one window."""
-    start: list[Sequence[NDArray]] | None = []
+def windows_of(blocks: Iterable[Any], cutter: Windows) -> Iterator[tuple[list[int], NDArray]]:
+    """Blocks of one row per channel, as batches of windows. A stream shorter than one is one."""
+    start: list[Any] | None = []
     for channels in blocks:
         for batch in cutter.push(*channels):
             start = None
@@ -82,7 +80,7 @@ class Log:
     def add(
         self, offsets: Sequence[int], columns: dict[str, NDArray], **unwritten: NDArray
     ) -> None:
-        """One batch of windows. `unwritten` columns are kept or counted, and left out of the CSV."""
+        """One batch of windows. `unwritten` columns are left out of the CSV."""
         place = {"offset": np.asarray(offsets)}
         if self._path is not None:
             time = {"time_s": place["offset"] / self._sample_rate} if self._sample_rate else {}

@@ -46,7 +46,8 @@ class SymbolSource:
         for flag in ("center", "search_width", "rolloff"):
             if getattr(args, flag) is not None:
                 raise ValueError(f"--{flag.replace('_', '-')} is for oversampled input: {_FLAGS}")
-        self._args, self._recording, self._sample_rate = args, recording, sample_rate
+        self._args, self._recording = args, recording
+        self._flags = _FLAGS + ("" if sample_rate else " and --sample-rate")
         self._tuning = Tuning(1, code_rate=args.code_rate)
         self._cutter = Windows(args.window, 0, np.complex64)
         self._likeness = 0.0
@@ -88,20 +89,22 @@ class SymbolSource:
         if as_symbols.status in MEASURED and as_symbols.snr_db > 8:
             return
         found = find_signal(samples, name, self._tuning)
-        flags = _FLAGS + ("" if self._sample_rate else " and --sample-rate")
         # Frames in a stream of symbols can pass for a clock, but then read worse than the symbols.
         if found.status in MEASURED and (not as_symbols.ok or found.snr_db > as_symbols.snr_db):
             raise ValueError(
                 f"{self._recording.name} looks oversampled, at about {1 / found.symbol_rate:.4g} "
-                f"samples per symbol: {flags}"
+                f"samples per symbol: {self._flags}"
             )
         if found.cause == FSK and not (as_symbols.ok and likeness < 0.25):
-            raise ValueError(f"{self._recording.name} looks oversampled ({flags}), and {FSK}")
+            raise ValueError(f"{self._recording.name} looks oversampled ({self._flags}), and {FSK}")
 
     def advice(self, statuses: Counter) -> list[str]:
-        if self._likeness > 0.25 and 2 * _measured(statuses) < statuses.total():
-            return [f"neighbouring samples are alike, so the file looks oversampled: {_FLAGS}"]
-        return []
+        if self._likeness < 0.25 or 2 * _measured(statuses) >= statuses.total():
+            return []
+        text = f"{self._recording.name} looks oversampled, as its neighbouring samples are alike"
+        if self._likeness > 0.7:  # More than any echo in a channel explains.
+            raise ValueError(f"{text}: {self._flags}")
+        return [f"{text}: {self._flags}, or equalise it"]
 
 
 class WaveformSource:

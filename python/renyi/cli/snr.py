@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import _core
 from .._recordings import Recording, open_recording
+from .._waveform.receiver import NO_CLOCK
 from .._waveform.result import MEASURED, median_db
 from . import _options
 from ._report import Z95, Log, median, show, tally
@@ -119,6 +120,9 @@ def _summary(
         "snr_db": None,
         "std_db": None,
         "snr_range_db": None,
+        # A window without a clock may be a gap between bursts, so it casts no doubt on the rest.
+        "reliable": bool(names)
+        and int(measured.sum()) >= log.counts["status"]["mismatch"] - log.counts["cause"][NO_CLOCK],
         "constellation": names[0] if names else None,
     }
     if names:
@@ -143,16 +147,15 @@ def _summary(
 def _causes(log: Log) -> list[str]:
     """Why windows gave no reading, the commonest cause first."""
     causes = [(cause, count) for cause, count in log.counts["cause"].most_common() if cause]
-    notes = [f"{count} of {log.windows} windows: {cause}" for cause, count in causes[:3]]
-    if 0 < log["measured"].sum() < log.counts["status"]["mismatch"]:
-        notes.append("more windows were refused than read, so the reading may not hold")
-    return notes
+    return [f"{count} of {log.windows} windows: {cause}" for cause, count in causes[:3]]
 
 
 def _lines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "File", summary["file"]
     if summary["snr_db"] is None:
         yield "Es/N0", "no reading"
+    elif not summary["reliable"]:
+        yield "Es/N0", "no reliable reading: more windows were refused than read"
     else:
         least = "at least " if summary["snr_db"] == _core.max_snr_db else ""
         text = f"{least}{summary['snr_db']:.2f} dB +/- {Z95 * summary['std_db']:.2f} (95%)"

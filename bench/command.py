@@ -1,0 +1,104 @@
+"""The command's speed and memory, and the front end's speed through each interface."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from gnuradio import renyi
+from timing import block_seconds, call_seconds, interleaved, stock_probe
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from signals import symbols
+from waveforms import waveform
+
+# A child's peak memory starts from its parent's, so a small process starts the command.
+LAUNCHER = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print([usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000])"""
+
+
+def command(*arguments: object) -> list[float]:
+    """CPU seconds and peak megabytes, start-up included."""
+    line = [sys.executable, "-c", LAUNCHER, "gr-renyi", *map(str, arguments)]
+    return json.loads(subprocess.check_output(line, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}))
+
+
+def command_seconds(*arguments: object) -> float:
+    return command(*arguments)[0]
+
+
+def write(path: Path, samples: np.ndarray, count: float) -> int:
+    """Repeats `samples` until the file holds `count`, and returns how many it holds."""
+    repeats = int(-(-count // len(samples)))
+    with path.open("wb") as file:
+        for _ in range(repeats):
+            samples.tofile(file)
+    return repeats * len(samples)
+
+
+def waveforms(path: Path, rng: np.random.Generator) -> None:
+    print("| Signal, MS/s | Samples per symbol | Array call | Block | Command | Stock probe |")
+    print("|---|---|---|---|---|---|")
+    for sent, snr_db, given, ratio in (
+        ("qpsk", 15, "qpsk", 2),
+        ("qpsk", 15, "qpsk", 4),
+        ("qpsk", 15, "auto", 4),
+        ("16qam", 15, "16qam", 4),
+        ("qpsk", 3, "qpsk", 4),
+        ("qpsk", 3, "auto", 4),
+        ("qpsk", 15, "qpsk", 20),
+        ("qpsk", 15, "qpsk", 250),
+    ):
+        x = waveform(rng, sent, snr_db, 4096 * max(1, 100 // ratio), ratio, offset=0.05)
+        count = write(path, x, 2e7)
+        x = np.tile(x, 1 + 4_000_000 // len(x))
+        call = partial(renyi.waveform_snr, x, given, ratio, symbol_rate=1, center=0)
+        flags = ("--constellation", given, "--sample-rate", ratio, "--symbol-rate", 1)
+        seconds = interleaved(
+            partial(call_seconds, call),
+            lambda x=x, c=given, r=ratio: block_seconds(renyi.waveform_snr_c(c, r, 1), x, len(x)),
+            partial(command_seconds, "snr", path, *flags),
+            lambda x=x: block_seconds(stock_probe(), x, len(x)),
+            rounds=1,
+        )
+        rates = " | ".join(f"{r:.1f}" for r in np.array([len(x), 1, count, 1]) / seconds / 1e6)
+        print(f'| {sent.upper()} at {snr_db} dB, as `"{given}"` | {ratio} | {rates} |', flush=True)
+
+
+def limits(path: Path, rng: np.random.Generator) -> None:
+    print("\n| Measure | Result |\n|---|---|")
+    (seconds,) = interleaved(
+        lambda: call_seconds(
+            lambda: subprocess.run(["gr-renyi", "--help"], stdout=subprocess.DEVNULL, check=True),
+            time.perf_counter,
+        )
+    )
+    print(f"| `gr-renyi --help`, by the wall clock | {seconds:.2f} s |")
+    x = symbols(rng, "qpsk", 15, (5000, 4096), offset=0.01)
+    count = write(path, x.ravel(), 1e8)
+    for name in ("qpsk", "auto"):
+        array, whole = interleaved(
+            partial(call_seconds, partial(renyi.snr, x, name)),
+            partial(command_seconds, "snr", path, "--constellation", name),
+            rounds=3,
+        )
+        share = array / x.size / (whole / count)
+        print(f"| 1e8 symbols as `{name}`, over the array call's rate | {share:.0%} |", flush=True)
+    count = write(path, waveform(rng, "qpsk", 15, 4096 * 25, 4), 2e9 / 8)
+    seconds, megabytes = command("snr", path, "--sample-rate", 4, "--symbol-rate", "auto")
+    rate = count / seconds / 1e6
+    print(f"| 2 GB at 4 samples per symbol, all `auto` | {rate:.1f} MS/s, {megabytes:.0f} MB |")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        for table in (waveforms, limits):
+            table(Path(folder) / "samples.cf32", np.random.default_rng())

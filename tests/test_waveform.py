@@ -1,0 +1,202 @@
+import dataclasses
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import renyi
+from signals import noise
+from waveforms import fsk, received, shaped, waveform
+
+BAUD = 9600
+
+
+def read(x, constellation, ratio, **options):
+    return renyi.waveform_snr(x, constellation, ratio * BAUD, **{"symbol_rate": BAUD} | options)
+
+
+@pytest.fixture(scope="module")
+def qpsk():
+    """15 dB, 4 samples per symbol, 480 Hz off centre."""
+    return waveform(np.random.default_rng(0), "qpsk", 15, 9000, 4, offset=0.05)
+
+
+@pytest.mark.parametrize("symbol_rate", [BAUD, None])
+@pytest.mark.parametrize(
+    ("constellation", "snr_db", "ratio", "rolloff", "offset"),
+    [
+        ("bpsk", 3, 5, 0.2, 0.1),
+        ("qpsk", 25, 2, 0.2, -0.1),
+        ("8psk", 10, 1.6, 0.35, 0.03),
+        ("16qam", 25, 3.3, 0.5, 0.1),
+        ("32apsk", 18, 10.4, 0.25, -0.07),
+        ("64qam", 22, 2.5, 0.2, 0),
+    ],
+)
+def test_reads_the_snr_that_was_sent(constellation, snr_db, ratio, rolloff, offset, symbol_rate):
+    rng = np.random.default_rng(snr_db)
+    x = waveform(rng, constellation, snr_db, 12400, ratio, rolloff=rolloff, ppm=100, offset=offset)
+    result = read(x, constellation, ratio, symbol_rate=symbol_rate)
+    assert isinstance(result, renyi.SnrResult)
+    assert result.ok
+    assert result.snr_db == pytest.approx(snr_db, abs=0.3)
+    assert result.signal_power == pytest.approx(1, rel=0.06)
+    assert result.symbol_rate == pytest.approx(BAUD * 1.0001, rel=3e-5)
+    assert result.carrier_hz == pytest.approx(offset * BAUD, abs=1)
+    assert result.rolloff == pytest.approx(rolloff, abs=0.01 if snr_db > 15 else 0.1)
+
+
+def test_the_front_end_adds_no_noise_of_its_own_at_40_db():
+    x = waveform(np.random.default_rng(1), "qpsk", 40, 8300, 4.3, rolloff=0.2, ppm=-100, offset=0.1)
+    assert read(x, "qpsk", 4.3).snr_db == pytest.approx(40, abs=0.3)
+
+
+def test_the_interval_covers_the_truth():
+    rng = np.random.default_rng(2)
+    clean = shaped(rng, "qpsk", 6400, 2)
+    x = np.array([received(rng, clean, 10, 2) for _ in range(60)])
+    result = read(x, "qpsk", 2, window=2048)
+    assert 0.7 < np.sqrt(np.mean(((result.snr_db - 10) / result.std_db) ** 2)) < 1.3
+
+
+@pytest.mark.parametrize("constellation", ["auto", [1, 1j, -1, -1j]])
+def test_cn0_and_ebn0_follow_from_the_rates(qpsk, constellation):
+    result = read(qpsk, constellation, 4, code_rate=3 / 4)
+    assert result.cn0_dbhz == pytest.approx(result.snr_db + 10 * np.log10(BAUD), abs=1e-3)
+    assert result.ebn0_db == pytest.approx(result.snr_db - 10 * np.log10(1.5))
+    assert np.isnan(read(qpsk, constellation, 4).ebn0_db)
+
+
+@settings(max_examples=10)
+@given(st.floats(-100, 100), st.floats(0, 6.3))
+def test_gain_and_phase_change_only_the_powers(qpsk, decades, phase):
+    plain = read(qpsk, "qpsk", 4)
+    result = read(qpsk.astype(complex) * 10**decades * np.exp(1j * phase), "qpsk", 4)
+    assert result.snr_db == pytest.approx(plain.snr_db, abs=0.01)
+    assert np.log10(result.noise_power / plain.noise_power) == pytest.approx(2 * decades, abs=0.01)
+
+
+def test_a_batch_reads_as_its_rows_do(qpsk):
+    rows = qpsk.reshape(2, 1, -1)
+    batch = read(np.moveaxis(rows, -1, 0), "qpsk", 4, axis=0, workers=2)
+    for field in dataclasses.fields(batch):
+        alone = [[getattr(read(row[0], "qpsk", 4), field.name)] for row in rows]
+        np.testing.assert_array_equal(getattr(batch, field.name), alone)
+
+
+@pytest.mark.parametrize("symbol_rate", [BAUD, None])
+def test_real_audio_reads_the_same_snr_and_its_own_power(symbol_rate):
+    rng = np.random.default_rng(3)
+    audio = np.sqrt(2) * received(rng, shaped(rng, "bpsk", 9000, 5), 200, 5, 1.3).real
+    audio += rng.normal(0, np.sqrt(5 / 2 / 10), len(audio))  # N0 / 2 over the whole band
+    result = read(np.round(audio * 3000).astype(np.int16), "auto", 5, symbol_rate=symbol_rate)
+    assert (result.constellation, round(result.carrier_hz)) == ("bpsk", 12480)
+    assert result.snr_db == pytest.approx(10, abs=0.3)
+    assert result.signal_power == pytest.approx(3000**2, rel=0.05)
+
+
+@pytest.mark.parametrize("symbol_rate", [BAUD, None])
+@pytest.mark.parametrize(("burst", "snr_db"), [(5000, 20), (1900, 5), (400, 15)])
+def test_a_beacon_reads_its_own_snr(burst, snr_db, symbol_rate):
+    rng = np.random.default_rng(burst)
+    on = (np.arange(120_000) // 2 + 2 * burst) % (5 * burst) < burst
+    x = received(rng, shaped(rng, "qpsk", 60_000, 2) * on, snr_db, 2, 0.08)
+    assert read(x, "qpsk", 2, symbol_rate=symbol_rate).snr_db == pytest.approx(snr_db, abs=0.3)
+
+
+def test_fast_doppler_costs_nothing():
+    offset = np.linspace(-0.15, 0.15, 8300 * 4)  # 3.3 kHz/s
+    x = waveform(np.random.default_rng(4), "qpsk", 20, 8300, 4, offset=offset)
+    assert read(x, "qpsk", 4).snr_db == pytest.approx(20, abs=0.3)
+
+
+@pytest.mark.parametrize("level", [0.03, 30])
+def test_a_dc_spike_is_not_noise(level):
+    x = waveform(np.random.default_rng(5), "16qam", 25, 12400, 4, offset=0.04)
+    assert read(x + level, "16qam", 4).snr_db == pytest.approx(25, abs=0.2)
+
+
+@pytest.mark.parametrize("symbol_rate", [BAUD, None])
+def test_the_center_picks_a_signal_beside_a_stronger_one(symbol_rate):
+    rng = np.random.default_rng(6)
+    neighbour = 10 * waveform(rng, "8psk", 200, 8300, 8, offset=1.7)
+    x = waveform(rng, "qpsk", 15, 8300, 8, offset=0.05) + neighbour
+    wanted = read(x, "auto", 8, symbol_rate=symbol_rate, center=0)
+    assert (wanted.constellation, wanted.snr_db) == ("qpsk", pytest.approx(15, abs=0.3))
+    assert read(x, "auto", 8, symbol_rate=symbol_rate).constellation == "8psk"
+
+
+def test_the_search_stays_within_its_width():
+    x = waveform(np.random.default_rng(7), "qpsk", 15, 4200, 8, offset=2)
+    assert read(x, "qpsk", 8, center=0, search_width=2 * BAUD).carrier_hz == pytest.approx(
+        19200, 1e-4
+    )
+    assert not read(x, "qpsk", 8, center=0, search_width=1.8 * BAUD).ok
+    assert read(x, "qpsk", 8, center=0).status == "no_signal"
+
+
+@pytest.mark.parametrize("factor", [0.25, 0.5, 0.9, 0.99, 1.01, 1.25, 2])
+def test_a_wrong_symbol_rate_is_a_mismatch(qpsk, factor):
+    result = read(qpsk, "auto", 4, symbol_rate=factor * BAUD)
+    assert result.status == "mismatch"
+    assert "symbol rate" in result.cause
+
+
+@pytest.mark.parametrize("snr_db", [6, 20])
+@pytest.mark.parametrize(
+    ("index", "bt"), [(0.5, None), (0.5, 0.5), (0.7, None), (1, 0.5), (2, None)]
+)
+def test_fsk_is_a_mismatch(index, bt, snr_db):
+    rng = np.random.default_rng(8)
+    result = read(received(rng, fsk(rng, 8300, 8, index, bt), snr_db, 8, 0.06), "auto", 8)
+    assert result.status == "mismatch"
+    assert "FSK" in result.cause or "GMSK" in result.cause
+
+
+def test_unfiltered_psk_is_not_taken_for_fsk():
+    rng = np.random.default_rng(9)
+    result = read(received(rng, np.repeat(rng.choice([1, -1], 8300), 8), 10, 8), "auto", 8)
+    # No root raised cosine matches a rectangle, which costs about 0.4 dB.
+    assert (result.status, result.snr_db) == ("ok", pytest.approx(9.6, abs=0.3))
+
+
+@pytest.mark.parametrize("symbol_rate", [BAUD, None])
+@pytest.mark.parametrize("level", [0, 1])
+def test_noise_and_silence_are_no_signal(level, symbol_rate):
+    x = level * noise(np.random.default_rng(10), 100_000)
+    result = read(x, "qpsk", 4, symbol_rate=symbol_rate)
+    assert (result.status, result.snr_db) == ("no_signal", -10)
+
+
+def test_a_non_finite_sample_is_named_or_spoils_only_its_row(qpsk):
+    x = qpsk.reshape(2, -1).copy()
+    x[1, 77] = np.nan
+    with pytest.raises(ValueError, match="index 1, 77"):
+        read(x, "qpsk", 4)
+    assert read(x, "qpsk", 4, nan_policy="propagate").status.tolist() == ["ok", "invalid"]
+
+
+@pytest.mark.parametrize("length", [0, 1, 200, 700])
+def test_too_few_samples_are_invalid(qpsk, length):
+    result = read(qpsk[:length], "qpsk", 4)
+    assert result.status == "invalid"
+    assert "too short" in result.cause
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"symbol_rate": 4 * BAUD}, "samples per symbol"),
+        ({"symbol_rate": -1}, "symbol rate must be"),
+        ({"symbol_rate": 1}, "limit"),
+        ({"center": 437e6}, "outside the sampled band"),
+        ({"rolloff": 35}, "rolloff"),
+        ({"code_rate": 2}, "code rate"),
+        ({"search_width": np.nan}, "search width"),
+        ({"window": 8}, "window"),
+    ],
+)
+def test_bad_settings_are_refused(qpsk, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        read(qpsk, "qpsk", 4, **options)
