@@ -114,7 +114,11 @@ def test_rates_are_read_as_people_write_them(summary, rate):
     assert (out["sample_rate"], out["carrier_hz"]) == (2.4e6, pytest.approx(30e3, abs=30))
 
 
-def test_a_symbol_file_gives_the_median_of_the_array_calls_readings(summary, command):
+@pytest.mark.parametrize("block", [700, 2**11, 2**19])
+def test_a_symbol_file_gives_the_median_of_the_array_calls_readings(
+    summary, command, monkeypatch, block
+):
+    monkeypatch.setattr("renyi.cli._snr_sources.BLOCK", block)
     rng = np.random.default_rng(1)
     x = symbols(rng, "16qam", 18, (7, 1000), offset=0.01)
     x[2], x[4, 5] = noise(rng, 1000), np.nan
@@ -146,7 +150,6 @@ def test_a_short_file_is_one_window(summary, iq, length, status):
 def test_a_beacon_is_found_late_in_a_file_and_reads_its_own_snr(summary, monkeypatch):
     monkeypatch.setattr("renyi.cli._snr_sources.BLOCK", 2**15)
     monkeypatch.setattr("renyi.cli._snr_sources.SEGMENT", 2**15)
-    monkeypatch.setattr("renyi._recordings.BLOCK", 2**15)
     rng = np.random.default_rng(2)
     clean = np.r_[np.zeros(4 * 36000), shaped(rng, "bpsk", 9000, 4)]
     received(rng, clean, 10, 4, -0.6).tofile("beacon.cf32")

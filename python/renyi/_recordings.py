@@ -52,9 +52,9 @@ class Recording:
     read: Callable[[int], Iterator[NDArray]]
     """Gives float32 or complex64 blocks of shape (so many samples, channels), then the rest."""
 
-    def blocks(self, size: int | None = None) -> Iterator[NDArray]:
+    def blocks(self, size: int) -> Iterator[NDArray]:
         empty = True
-        for block in self.read(size or BLOCK // self.channels):
+        for block in self.read(size):
             empty = False
             yield block
         if empty:

@@ -37,6 +37,15 @@ _STEADY = 0.004
 """A drift in symbol rates per chunk that neither the matched filter nor the estimator minds."""
 
 
+def keep_freed_memory() -> None:
+    """Spares a stream the page faults of fresh arrays for each chunk, a fifth of its cost.
+
+    glibc gives freed memory back to the system, until it has once freed a larger block (see
+    M_MMAP_THRESHOLD in mallopt(3)). This one is never touched, so it costs nothing.
+    """
+    np.empty(30_000_000, np.uint8)
+
+
 class Reading(NamedTuple):
     offset: int
     """The window's first sample."""
@@ -85,6 +94,7 @@ class Receiver:
     """Reads chunks of any length. It remembers only where the signal last was."""
 
     def __init__(self, constellation: Any, tuning: Tuning) -> None:
+        keep_freed_memory()
         self._estimate = SnrReader(constellation)
         candidate = _constellations.describe(constellation)[0]
         self._points = None if isinstance(candidate, str) else len(candidate[0])

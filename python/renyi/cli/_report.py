@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._waveform.receiver import keep_freed_memory
 from .._windows import Windows
 
 Z95 = 1.96
@@ -36,8 +37,18 @@ def with_progress(blocks: Iterable[NDArray], length: int | None) -> Iterator[NDA
 def windows_of(blocks: Iterable[Any], cutter: Windows) -> Iterator[tuple[list[int], NDArray]]:
     """Blocks of one row per channel, as batches of windows. A stream shorter than one is one."""
     start: list[Any] | None = []
+    windower = cutter.windower
+    keep_freed_memory()
     for channels in blocks:
-        for batch in cutter.push(*channels):
+        first, count, window = windower.position, len(channels[0]), windower.window
+        batches: Iterable[tuple[list[int], NDArray]] = cutter.push(*channels)
+        if len(channels) == 1 and windower.hop == window and first % window == count % window == 0:
+            # The block is a batch already, and copying it would cost a tenth of the analysis.
+            batches = [
+                (list(range(first, first + count, window)), channels[0].reshape(-1, 1, window))
+            ]
+            windower.restart(first + count)
+        for batch in batches:
             start = None
             yield batch
         if start is not None:

@@ -26,8 +26,12 @@ Batch = tuple[Sequence[int], dict[str, NDArray], Sequence[NDArray] | NDArray]
 _FLAGS = "give --symbol-rate (a rate, or auto)"
 
 
-def _samples(args: argparse.Namespace, recording: Recording) -> Iterator[NDArray]:
-    for block in with_progress(recording.blocks(), recording.length):
+def _samples(
+    args: argparse.Namespace, recording: Recording, multiple: int = 1
+) -> Iterator[NDArray]:
+    size = BLOCK // recording.channels
+    size = size // multiple * multiple or size
+    for block in with_progress(recording.blocks(size), recording.length):
         yield np.ascontiguousarray(block[:, args.channel or 0])
 
 
@@ -54,13 +58,12 @@ class SymbolSource:
 
     def batches(self) -> Iterator[Batch]:
         args = self._args
-        blocks = ([block] for block in _samples(args, self._recording))
+        blocks = ([block] for block in _samples(args, self._recording, args.window))
         for offsets, windows in windows_of(blocks, self._cutter):
             self._refuse_oversampled(windows.ravel())
             columns = dict(vars(snr(windows[:, 0], args.constellation, nan_policy="propagate")))
-            columns["ebn0_db"] = columns["snr_db"] - [
-                bits_db(name, args.code_rate) for name in columns["constellation"].tolist()
-            ]
+            names = columns["constellation"].tolist()
+            columns["ebn0_db"] = columns["snr_db"] - [bits_db(n, args.code_rate) for n in names]
             causes = CAUSES
             if windows.shape[-1] < _core.min_window:
                 causes = {"invalid": f"too short: a window needs {_core.min_window} symbols"}
@@ -73,7 +76,7 @@ class SymbolSource:
         """Look for a symbol clock at the first place where neighbouring samples are alike."""
         if self._likeness:
             return
-        for first in range(0, len(samples), 2**16):
+        for first in range(0, len(samples), 2**17):
             with np.errstate(all="ignore"):
                 x = samples[first : first + 4096].astype(complex)
                 x -= x.mean()
