@@ -7,7 +7,9 @@ parameters:
 - id: constellation
   label: Constellation
   dtype: raw
-  default: "'auto'"
+  default: '"auto"'
+  options: ['"auto"', '"bpsk"', '"qpsk"', '"8psk"', '"16psk"', '"16qam"', '"32qam"', '"64qam"', '"128qam"', '"256qam"', '"1024qam"', '"16apsk"', '"32apsk"']
+  option_labels: [Automatic, BPSK, QPSK, 8PSK, 16PSK, 16QAM, 32QAM, 64QAM, 128QAM, 256QAM, 1024QAM, 16APSK, 32APSK]
 - id: sample_rate
   label: Sample Rate
   dtype: real
@@ -88,7 +90,7 @@ templates:
 documentation: |-
   Measures Es/N0, C/N0 and the carrier's frequency of a PSK, QAM or APSK signal. Connect it straight to the SDR source: it needs no AGC, filter, symbol timing or carrier lock.
 
-  Constellation: a name in quotes such as 'qpsk', a list of names, 'auto', a list of points or a constellation object.
+  Constellation: a name in quotes such as "qpsk", a list of names, "auto", a list of points or a constellation object.
   Sample Rate, Symbol Rate: in Hz, at any ratio from 1 + roll-off up. The symbol rate must be right to 0.5%.
   Window: symbols per reading. Windows shorter than 4096 arrive in groups.
   Center: the signal's offset from 0 Hz in the stream.

@@ -210,6 +210,25 @@ def test_bad_input_gets_a_message_that_names_the_cause(command, tmp_path, line, 
 
 
 @pytest.mark.parametrize(
+    ("key", "value", "expected"),
+    [
+        ("core:num_channels", 1.0, "QPSK"),
+        ("core:num_channels", "1", "a number in quotes"),
+        ("core:num_channels", -1, "core:num_channels"),
+        ("core:datatype", "CF32_LE", "core:datatype"),
+        ("core:sample_rate", "n/a", "core:sample_rate"),
+        ("core:sample_rate", None, "--sample-rate"),
+    ],
+)
+def test_odd_sigmf_fields_are_read_or_named(command, tmp_path, iq, key, value, expected):
+    write_sigmf(iq)
+    meta = json.loads((tmp_path / "s.sigmf-meta").read_text())
+    meta["global"][key] = value
+    (tmp_path / "s.sigmf-meta").write_text(json.dumps(meta))
+    assert expected in "".join(command("snr", "s.sigmf-meta", *RATES[2:])[1:])
+
+
+@pytest.mark.parametrize(
     ("name", "cut"), [("iq.cf32", 10_003), ("a.wav", 10_000), ("s.sigmf-data", 10_000)]
 )
 @pytest.mark.filterwarnings("default")

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from flowgraphs import run
 from gnuradio import blocks, gr, renyi
-from waveforms import waveform
+from waveforms import received, shaped, waveform
 
 BAUD = 9600
 WINDOW = 4 * 4096
@@ -67,6 +67,16 @@ def test_a_pass_is_followed_throughout():
         assert [report["snr_db"] for report in reports] == pytest.approx([12] * 50, abs=0.3)
         middles = [doppler[report["offset"] + WINDOW // 2] for report in reports]
         assert [report["carrier_hz"] for report in reports] == pytest.approx(middles, abs=10)
+
+
+def test_every_piece_of_a_short_burst_reads_within_its_interval():
+    rng = np.random.default_rng(5)
+    bursts = [np.r_[np.zeros(16 * 960), shaped(rng, "16qam", 960, 4)] for _ in range(40)]
+    x = np.concatenate([received(rng, b, 20, 4, rng.uniform(-0.1, 0.1)) for b in bursts])
+    reports = run(probe("16qam"), x)["report"]
+    errors = [(r["snr_db"] - 20) / r["std_db"] for r in reports if r["status"] == "ok"]
+    assert len(errors) > 40
+    assert np.abs(errors).max() < 4
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Recordings as streams of blocks: SigMF, WAV, raw IQ and standard input."""
 
 import hashlib
+import math
 import os
 import re
 import stat
@@ -183,17 +184,31 @@ def _sigmf(name: str, path: Path) -> Recording:
         AttributeError,
         ZeroDivisionError,
     ) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        causes = {
+            KeyError: f"it lacks {error}",
+            TypeError: "a field has the wrong type, such as a number in quotes",
+            ZeroDivisionError: "core:num_channels is 0",
+        }
+        cause = causes.get(type(error), error)
         raise ValueError(f"{name} is truncated, or is not valid SigMF: {cause}") from None
     except jsonschema.ValidationError as error:
         raise ValueError(f"{name} is not valid SigMF: {error.message}") from None
     if file.data_file is None and file.data_buffer is None:
         raise ValueError(f"{names['data_fn']} is missing: {name} holds only metadata")
-    if rate is not None and (type(rate) not in (int, float) or not rate > 0):
+    if rate is not None and (type(rate) not in (int, float) or not 0 < rate < math.inf):
         raise ValueError(f"core:sample_rate in {name} must be a positive number, not {rate!r}")
+    if channels not in range(1, MAX_CHANNELS + 1):
+        raise ValueError(f"core:num_channels in {name} must be from 1 to {MAX_CHANNELS}")
+    channels = int(channels)  # JSON may spell it 1.0.
+    file.set_global_field("core:num_channels", channels)
+    # sigmf would read CF32_LE, for one, as real integers.
+    if not re.fullmatch(
+        r"[cr][fiu]\d+(_[lb]e)?", datatype := file.get_global_field("core:datatype")
+    ):
+        raise ValueError(f"core:datatype in {name} must be spelled like cf32_le, not {datatype!r}")
     if any(capture.get("core:header_bytes") for capture in file.get_captures()[1:]):
         raise ValueError(f"{name} has headers between its captures, which are not supported")
-    length = file.sample_count
+    length = int(file.sample_count)
     # The stated hash covers any header and trailer too, and a compressed archive has its own check.
     bare = not file.get_global_field("core:dataset") and not file.get_global_field(
         "core:trailing_bytes"

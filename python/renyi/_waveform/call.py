@@ -101,7 +101,7 @@ def _read_row(row: NDArray, constellation: Any, tuning: Tuning) -> WaveformResul
         [
             reading.result
             for first, last in pairwise(edges)
-            for reading in receiver.read(samples[first : last + 2 * tuning.guard])
+            for reading in receiver.read(samples[first : last + 2 * tuning.guard], first)
         ]
     )
     gain = float(scale) * float(scale)

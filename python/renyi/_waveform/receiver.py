@@ -2,7 +2,9 @@
 
 import dataclasses
 import math
+from collections import deque
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -91,7 +93,7 @@ def _objection(result: SnrResult, spectrum: Spectrum, lock: Lock) -> str:
 
 
 class Receiver:
-    """Reads chunks of any length. It remembers only where the signal last was."""
+    """Reads chunks of any length. It remembers only where the carrier has just been."""
 
     def __init__(self, constellation: Any, tuning: Tuning) -> None:
         keep_freed_memory()
@@ -101,6 +103,7 @@ class Receiver:
         self.tuning = tuning
         self.last_center: float | None = None
         """In Hz."""
+        self._path: deque[tuple[float, float]] = deque(maxlen=3)  # (sample, carrier in Hz)
 
     def follow(self, found: WaveformResult) -> None:
         """Go on with the signal that a blind search found."""
@@ -122,8 +125,11 @@ class Receiver:
         if not np.isfinite(samples.view(np.float32)).all():
             return failed("invalid", CAUSES["invalid"])
         spectrum = Spectrum(samples, tuning.ratio)
+        if drift := self._doppler_rate():
+            spectrum = spectrum.without_drift(drift, spectrum.filled / 2)
         found = self._search(spectrum)
         if found is None:
+            self._path.clear()
             center, reach = self._range()
             if self.last_center is not None and reach == 0:
                 center = self.last_center / tuning.baud
@@ -148,7 +154,25 @@ class Receiver:
             readings.append(Reading(offset + start, result, these))
             if result.status in MEASURED:
                 self.last_center = result.center
+        middle = len(readings) // 2
+        result = readings[middle].result
+        if result.status in MEASURED and math.isfinite(result.frequency_offset):
+            self._path.append((offset + (edges[middle] + edges[middle + 1]) / 2, result.carrier_hz))
+        else:
+            self._path.clear()
         return readings
+
+    def _doppler_rate(self) -> float:
+        """The drift in symbol rates per symbol, if the last three chunks agree on a fast one.
+
+        A weak signal shows its drift far better from chunk to chunk than within one.
+        """
+        tuning = self.tuning
+        slopes = [(f1 - f0) / (t1 - t0) for (t0, f0), (t1, f1) in pairwise(self._path) if t1 > t0]
+        if len(slopes) < 2 or abs(slopes[1] - slopes[0]) > abs(slopes[1]) / 2:
+            return 0.0
+        per_sample = slopes[1] / tuning.baud
+        return per_sample * tuning.ratio if abs(per_sample) * tuning.hop > _STEADY else 0.0
 
     def _range(self) -> tuple[float, float]:
         """The middle and the reach of the search, in symbol rates. 0 reaches only `REACH`."""

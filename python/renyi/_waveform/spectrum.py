@@ -120,6 +120,7 @@ class Spectrum:
             t = (first - time * len(x) + np.arange(len(piece))) / self.ratio
             piece *= phasor(-drift / 2 * t**2)
         other.bins = fft.fft(x, overwrite_x=True)
+        other._levels = cell_levels(other.bins, len(self._levels))
         return other
 
     def band(self, first: int, count: int) -> NDArray[np.complex64]:

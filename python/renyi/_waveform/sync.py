@@ -119,10 +119,10 @@ def _burst(powers: NDArray) -> tuple[int, int] | None:
     balance = np.cumsum(powers - (math.exp(low) + math.exp(high)) / 2, dtype=float)
 
     def end(block: int, way: int) -> int:
-        near = slice((block - 1) * _BLOCK, (block + 1) * _BLOCK)
+        near = slice(max(block - 1, 0) * _BLOCK, (block + 1) * _BLOCK)
         return near.start + int((way * balance[near]).argmin()) + way * _BLOCK // 5
 
-    first, last = end(first, 1) if first else 0, end(last, -1) if last < count else len(powers)
+    first, last = end(first, 1), end(last, -1)
     return (first, last) if last - first >= SHORTEST * _EDGE else None
 
 
@@ -195,7 +195,9 @@ def _pulse(halves: NDArray, frequency: NDArray, duty: float, rolloff: float) -> 
 
     w = weight[1] * weight[2] / (weight[1] + weight[2] + 1e-300)
     turn, precision = w @ (angle[1] - angle[2]), w.sum()
-    step = turn / precision / slope if turn**2 > 9 * precision else 0.0
+    # Three standard errors, and more in a short burst, whose cells leak into one another.
+    certain = turn**2 > 9 * precision * max(1, 24 / (width * duty))
+    step = turn / precision / slope if certain else 0.0
     near = abs(f - error) <= max(rolloff / 4, f[1] - f[0])
     return _Pulse(float(error), float(rolloff), float(step), float(shared[0] @ near / near.sum()))
 

@@ -1,0 +1,65 @@
+"""The front end's accuracy on fresh random signals, through the array call, block and command."""
+
+import contextlib
+import io
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from gnuradio import renyi
+from renyi.cli import main
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from flowgraphs import run
+from waveforms import waveform
+
+SNRS_DB = (3, 10, 17, 25)
+WINDOWS = 12
+
+
+def readings(x: np.ndarray, name: str, ratio: float, path: Path) -> list[float]:
+    """Every interface gets the nominal rates, and nothing else. The last is a blind search."""
+    reports = run(renyi.waveform_snr_c(name, ratio, 1), x)["report"]
+    x.tofile(path)
+    flags = ["--constellation", name, "--sample-rate", str(ratio), "--symbol-rate", "1", "--json"]
+    with contextlib.redirect_stdout(io.StringIO()) as out:
+        main(["snr", str(path), *flags])
+    return [
+        renyi.waveform_snr(x, name, ratio, symbol_rate=1).snr_db,
+        np.median([report["snr_db"] for report in reports]),
+        json.loads(out.getvalue())["snr_db"],
+        renyi.waveform_snr(x, name, ratio).snr_db,
+    ]
+
+
+def table(path: Path, rng: np.random.Generator) -> None:
+    print("| Worst error of four ways, dB |", " | ".join(f"{snr} dB" for snr in SNRS_DB), "|")
+    print("|---" * (1 + len(SNRS_DB)) + "|")
+    for name in ("bpsk", "qpsk", "8psk", "16qam", "16apsk", "32apsk", "64qam"):
+        worst = []
+        for snr_db in SNRS_DB:
+            errors = []
+            for rolloff, ratio in ((0.2, rng.uniform(2, 8)), (0.5, rng.integers(2, 6))):
+                x = waveform(
+                    rng,
+                    name,
+                    snr_db,
+                    4096 * WINDOWS + 100,
+                    ratio,
+                    rolloff=rolloff,
+                    ppm=rng.choice([-100, 100]),
+                    offset=rng.uniform(-0.1, 0.1),
+                )
+                errors += [value - snr_db for value in readings(x, name, float(ratio), path)]
+            worst.append(errors[np.argmax(np.abs(errors))])
+        print(
+            f"| {name.upper()} |", " | ".join(f"{error:+.2f}" for error in worst), "|", flush=True
+        )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        table(Path(folder) / "samples.cf32", np.random.default_rng())
