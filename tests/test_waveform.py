@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import renyi
+from renyi._waveform.fft import samples_of, spectrum_of
 from signals import noise
 from waveforms import fsk, received, shaped, waveform
 
@@ -200,3 +201,11 @@ def test_too_few_samples_are_invalid(qpsk, length):
 def test_bad_settings_are_refused(qpsk, options, cause):
     with pytest.raises(ValueError, match=cause):
         read(qpsk, "qpsk", 4, **options)
+
+
+@pytest.mark.parametrize("size", [None, 90])
+def test_the_fft_agrees_with_numpy(size):
+    x = noise(np.random.default_rng(11), (2, 3, 75))
+    bins = spectrum_of(x, size)
+    np.testing.assert_allclose(bins, np.fft.fft(x, size, norm="forward"), atol=1e-6)
+    np.testing.assert_allclose(samples_of(bins)[..., :75], x, atol=1e-5)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .fft import fast_length, samples_of, spectrum_of
 from .receiver import CAUSES, FSK, Receiver
 from .result import MEASURED, WaveformResult, unread
 from .spectrum import Spectrum, cell_levels, contrast, peak_offset, power, without_tones
@@ -96,19 +97,17 @@ def _bands(spectrum: Spectrum, tuning: Tuning, most: int = 4) -> list[tuple[floa
 
 def _rate(spectrum: Spectrum, center: float, width: float) -> float | None:
     """The line of the band's squared envelope near its width, in cycles per sample."""
-    from scipy import fft
-
     count = len(spectrum.bins)
     half, middle = round(min(width, 0.5) * count), round(center * count)
     # The squared envelope's spectrum is the autocorrelation of the signal's. Only the edges share
     # data, so the middle, which would add noise, is left out.
     inner = round(0.2 * width * count)
     span = half - inner
-    size = fft.next_fast_len(2 * span)
-    upper = fft.ifft(spectrum.band(middle + inner, span), size, norm="forward")
-    lower = fft.ifft(spectrum.band(middle - half, span), size, norm="forward")
+    size = fast_length(2 * span)
+    upper = samples_of(spectrum.band(middle + inner, span), size)
+    lower = samples_of(spectrum.band(middle - half, span), size)
     # Zero padding halves the bins, lest the line fall between two.
-    lines = power(fft.fft(upper * lower.conj(), 2 * size, norm="forward"))
+    lines = power(spectrum_of(upper * lower.conj(), 2 * size))
     first, last = (2 * (round(share * width * count) - half - inner) for share in (0.65, 1.45))
     lines = lines.take(np.arange(first, first + (last - first) // 128 * 128), mode="wrap")
     floor = np.median(lines.reshape(-1, 128), axis=1) + 1e-4 * lines.mean() + 1e-36

@@ -83,13 +83,12 @@ def _objection(result: SnrResult, spectrum: Spectrum, lock: Lock) -> str:
     step, tone = spectrum.shape(lock.center)
     if tone > max(0.35 * step, 0.2 * signal) and result.constellation != "custom":
         return TONE
-    if result.status == "mismatch":  # The remaining tests rest on the reading.
-        return ""
-    if step < 0.35 * signal:
-        return NO_CLOCK
     # Any Nyquist pulse gives 1/2, and real transmitters' narrower ones about half that.
     edge = lock.edge * (1 + 10 ** (-result.snr_db / 10))
-    return NARROW if edge < 0.12 else NO_CLOCK if edge > 1.1 else ""
+    # A wrong constellation can read far too low, which alone would fail the first of these.
+    if result.status in MEASURED and (edge > 1.1 or step < 0.35 * signal):
+        return NO_CLOCK
+    return NARROW if edge < 0.12 else ""
 
 
 class Receiver:
@@ -156,7 +155,9 @@ class Receiver:
                 self.last_center = result.center
         middle = len(readings) // 2
         result = readings[middle].result
-        if result.status in MEASURED and math.isfinite(result.frequency_offset):
+        # Bursts may come from several senders, so only an unbroken signal predicts its drift.
+        unbroken = len(symbols) * tuning.ratio > 0.9 * length
+        if unbroken and result.status in MEASURED and math.isfinite(result.frequency_offset):
             self._path.append((offset + (edges[middle] + edges[middle + 1]) / 2, result.carrier_hz))
         else:
             self._path.clear()

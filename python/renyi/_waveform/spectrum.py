@@ -7,17 +7,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from .fft import fast_length, samples_of, spectrum_of
+
 REACH = 0.25
 """How far from a guess the centre is sought, in symbol rates."""
 CELLS = 64
 """Cells of the averaged spectrum per symbol rate."""
-
-
-def fast_length(count: float) -> int:
-    """An FFT length of at least `count`. Those with several factors of 2 run fastest."""
-    from scipy import fft
-
-    return 16 * fft.next_fast_len(math.ceil(count / 16), real=True)
 
 
 def power(x: NDArray) -> NDArray:
@@ -81,8 +76,6 @@ class Spectrum:
     """
 
     def __init__(self, samples: NDArray, ratio: float) -> None:
-        from scipy import fft
-
         count, real = len(samples), samples.dtype.kind != "c"
         parts = samples.view(np.float32)
         self.scale = max(float(parts.max()), -float(parts.min()), 1e-30)
@@ -97,7 +90,7 @@ class Spectrum:
         taper = np.sin(np.arange(0.5, ends, dtype=np.float32) * (np.pi / 2 / ends)) ** 2
         used[:ends] *= taper
         used[-ends:] *= taper[::-1]
-        self.bins = fft.fft(x, norm="forward", overwrite_x=True)
+        self.bins = spectrum_of(x)
         if real:
             self.bins[size // 2 :] = 0
             self.bins *= math.sqrt(2)
@@ -112,14 +105,12 @@ class Spectrum:
 
     def without_drift(self, drift: float, time: float) -> "Spectrum":
         """A copy less `drift` symbol rates per symbol, unmoved at `time`, a share of the length."""
-        from scipy import fft
-
-        other, x = copy.copy(self), fft.ifft(self.bins)
+        other, x = copy.copy(self), samples_of(self.bins)
         for first in range(0, len(x), 2**16):  # In pieces, as the phase needs double precision.
             piece = x[first : first + 2**16]
             t = (first - time * len(x) + np.arange(len(piece))) / self.ratio
             piece *= phasor(-drift / 2 * t**2)
-        other.bins = fft.fft(x, overwrite_x=True)
+        other.bins = spectrum_of(x)
         other._levels = cell_levels(other.bins, len(self._levels))
         return other
 

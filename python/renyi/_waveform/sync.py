@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .spectrum import CELLS, Spectrum, fast_length, peak_offset, phasor, power, root_raised_cosine
+from .fft import fast_length, samples_of, spectrum_of
+from .spectrum import CELLS, Spectrum, peak_offset, phasor, power, root_raised_cosine
 from .tuning import CLOCK_ERROR, GUARD, SHORTEST
 
 _LINE = 11
@@ -47,22 +48,20 @@ class Lock:
 
 def synchronise(spectrum: Spectrum, center: float, rolloff: float) -> Lock | None:
     """The lock on a signal near `center`, or None where no symbol clock shows."""
-    from scipy import fft
-
     symbols = spectrum.symbols
-    size, shift = 2 * fft.next_fast_len(round(_EDGE * symbols / 2), real=True), round(symbols)
+    size, shift = fast_length(_EDGE * symbols / 2) * 2, round(symbols)
     upper = round((center + 0.5) * symbols) - size // 2
     middle = upper - shift // 2
     frequency = (upper + np.arange(size)) / symbols - center
-    bands = np.zeros((8, size), np.complex64)  # SciPy transforms four rows at a time.
+    bands = np.empty((7, size), np.complex64)
     for row, first in enumerate((middle + shift, middle - shift, upper, upper - shift, middle)):
         bands[row] = spectrum.band(first, size)
     # The matched filter weights the edges' product by half a cosine. Each edge takes the root.
     angle = np.minimum(abs(frequency - 0.5).astype(np.float32) * (np.pi / rolloff), 1.5707)
-    np.multiply(bands[2:4], np.sqrt(np.cos(angle)) * (angle < 1.57), out=bands[5:7])
-    bands = fft.ifft(bands, norm="forward", overwrite_x=True)
+    np.multiply(bands[2:4], np.sqrt(np.cos(angle)) * (angle < 1.57), out=bands[5:])
+    bands = samples_of(bands)
 
-    powers = power(bands[4:7])
+    powers = power(bands[4:])
     start, stop = GUARD / symbols, spectrum.filled - GUARD / symbols
     first, last = math.ceil(start * size), int(stop * size)
     burst = _burst(powers.sum(axis=0)[first:last])
@@ -71,7 +70,7 @@ def synchronise(spectrum: Spectrum, center: float, rolloff: float) -> Lock | Non
         start, stop = first / size, last / size
     half = (last - first) // 2
     last = first + 2 * half
-    above, below, high, low, mid, matched_high, matched_low = bands[:7, first:last]
+    above, below, high, low, mid, matched_high, matched_low = bands[:, first:last]
     line = _line(matched_high * matched_low.conj(), symbols / size, rolloff)
     if line is None:
         return None
@@ -79,7 +78,7 @@ def synchronise(spectrum: Spectrum, center: float, rolloff: float) -> Lock | Non
     cycles, clock = shift + rate * size, phasor(rate * np.arange(2 * half) + phase)
 
     low = low * clock
-    halves = fft.fft(np.stack([high, low]).reshape(2, 2, half), size // 2, norm="forward")
+    halves = spectrum_of(np.array([high, low]).reshape(2, 2, half), size // 2)
     pulse = _pulse(halves, frequency[::2] - cycles / symbols / 2, 2 * half / size, rolloff)
     skirts = ((above * mid.conj() + mid * below.conj()) * clock.conj()).real
     # Linear pulses give the skirts 0 or more, and FSK from -0.4 to -1.9 times what the edges give.
@@ -130,13 +129,11 @@ def _line(
     product: NDArray, symbols_per_sample: float, rolloff: float
 ) -> tuple[float, float] | None:
     """The line near 0 Hz in the edges' product: cycles per sample, and cycles at sample 0."""
-    from scipy import fft
-
     coarse = np.add.reduceat(product, np.arange(0, len(product), 16))
     size = fast_length(8 * len(coarse) + 256)
     # Twice the allowed range is searched, lest a line just outside it show by a side lobe.
     reach = math.ceil(2 * CLOCK_ERROR * symbols_per_sample * 16 * size)
-    heights = abs(fft.fft(coarse, size).take(np.arange(-reach, reach + 1), mode="wrap"))
+    heights = abs(spectrum_of(coarse, size).take(np.arange(-reach, reach + 1), mode="wrap"))
     best = int(heights.argmax())
     if abs(best - reach) > reach / 2 + 1:
         return None
@@ -207,8 +204,6 @@ def matched_symbols(spectrum: Spectrum, lock: Lock) -> tuple[NDArray, NDArray[np
 
     The carrier is left in, so that a receiver's DC offset stays a constant, which `snr` absorbs.
     """
-    from scipy import fft
-
     middle = round(lock.center * spectrum.symbols)
     half = math.ceil((1 + lock.rolloff) / 2 * lock.cycles)
     size = fast_length(3 * spectrum.symbols)
@@ -220,7 +215,7 @@ def matched_symbols(spectrum: Spectrum, lock: Lock) -> tuple[NDArray, NDArray[np
     band = spectrum.band(middle - half, 2 * half) * gain
     y = np.zeros(size, np.complex64)
     y[:half], y[-half:] = band[half:], band[:half]
-    y = fft.ifft(y, norm="forward", overwrite_x=True)
+    y = samples_of(y)
 
     first, last = (math.ceil(lock.cycles * t + lock.phase) for t in (lock.start, lock.stop))
     times = np.arange(first - lock.phase, last - lock.phase - 0.5) * (1 / lock.cycles)

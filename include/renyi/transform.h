@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <complex>
+#include <cstddef>
+
+namespace renyi {
+
+/// The unnormalised FFT of any length, from `input` to an `output` that does not overlap it.
+/// Safe from any thread. Throws std::invalid_argument for a length of 0, or of 2^31 or more.
+void transform(const std::complex<float>* input, std::complex<float>* output, std::size_t size,
+               bool inverse);
+
+}  // namespace renyi
