@@ -1,1 +1,13 @@
 """The channel testbed: every estimator against its rivals and its bound."""
+
+from .bounds import *  # noqa: F403
+from .channels import *  # noqa: F403
+from .distributions import *  # noqa: F403
+from .estimation import *  # noqa: F403
+from .executors import *  # noqa: F403
+from .flowgraph import *  # noqa: F403
+from .plots import *  # noqa: F403
+from .results import *  # noqa: F403
+from .scenarios import *  # noqa: F403
+from .sweeps import *  # noqa: F403
+from .thesis import *  # noqa: F403

@@ -1,0 +1,110 @@
+"""Where a sweep's cells run."""
+
+import contextlib
+import multiprocessing
+import os
+import pickle
+import signal
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
+from typing import Any
+
+from ._checks import require_count
+
+__all__ = ["local_dask"]
+
+_LOOPBACK = "127.0.0.1"
+_MAX_WORKERS = 1024
+
+
+def _worker_count(workers: int | None) -> int:
+    if workers is None or workers == -1:
+        return os.cpu_count() or 1
+    require_count("workers", workers, 1, _MAX_WORKERS)
+    return workers
+
+
+@contextlib.contextmanager
+def local_dask(workers: int | None = None) -> Iterator[Executor]:
+    """The executor of a new Dask cluster on this machine, which listens on loopback only."""
+    try:
+        from distributed import Client, LocalCluster
+    except ImportError:
+        raise ValueError("Dask is not installed: pip install 'dask[distributed]'") from None
+
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        LocalCluster(
+            n_workers=_worker_count(workers),
+            threads_per_worker=1,
+            host=_LOOPBACK,
+            # Dask serves HTTP even without its dashboard.
+            dashboard_address=f"{_LOOPBACK}:0",
+            worker_dashboard_address=f"{_LOOPBACK}:0",
+            scheduler_kwargs={"dashboard": False},
+            local_directory=scratch,
+        ) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client.get_executor(pure=False)
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the parent, and don't outlive it if it is killed."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextlib.contextmanager
+def _process_pool(workers: int) -> Iterator[Executor]:
+    """A pool whose workers end at once, in mid-task, when the caller gives up."""
+    others = set(multiprocessing.active_children())
+    with ProcessPoolExecutor(workers, initializer=_follow_parent) as pool:
+        try:
+            yield pool
+        except BaseException:
+            for process in set(multiprocessing.active_children()) - others:
+                process.terminate()
+            raise
+
+
+def run_all(
+    work: Callable[..., Any],
+    tasks: Mapping[str, tuple],
+    finished: Callable[[str, Any], None],
+    workers: int | None,
+    executor: Executor | None,
+) -> None:
+    """Call `finished(key, work(*arguments))` for each task as it ends. An error stops all."""
+    if executor is not None and workers is not None:
+        raise ValueError("give workers or an executor, not both")
+    workers = min(_worker_count(workers), len(tasks))
+    if executor is None and workers <= 1:
+        for key, arguments in tasks.items():
+            finished(key, work(*arguments))
+        return
+    if executor is None:
+        try:
+            pickle.dumps(list(tasks.values()))
+        except (pickle.PicklingError, AttributeError, TypeError) as error:
+            raise ValueError(
+                f"an estimator or channel can't be sent to another process ({error}): define it "
+                "at the top level of a module, or pass workers=1"
+            ) from None
+    with contextlib.nullcontext(executor) if executor else _process_pool(workers) as pool:
+        futures = {pool.submit(work, *arguments): key for key, arguments in tasks.items()}
+        try:
+            for future in as_completed(futures):
+                finished(futures[future], future.result())
+        finally:
+            if executor is not None:
+                for future in futures:
+                    future.cancel()
