@@ -88,6 +88,7 @@ def against_the_rivals(options: dict[str, Any]) -> None:
         lambda case: testbed.Link(*CASES[case][:2], n=500, offset=CASES[case][2]),
         {"case": range(len(CASES))},
         ["renyi", *RIVALS, "thesis"],
+        derived=lambda point: {"thesis.lags": 2 if CASES[point["case"]][2] else None},
         **options,
     )
     rows = []
@@ -100,10 +101,10 @@ def against_the_rivals(options: dict[str, Any]) -> None:
         markdown_table(["Signal", "Offset", "Bound", "gr-renyi", *RIVALS.values(), "Thesis"], rows)
     )
     print(
-        f"\n500 symbols, {options['trials']} trials per row, offset in cycles per symbol. With no "
-        "offset, EM and MER are given the true carrier phase; gr-renyi runs with its defaults and "
-        "always searches for it. Bold marks a rival that beats gr-renyi, and † one that does so by "
-        "more than both 95% intervals."
+        f"\n500 symbols, {options['trials']} trials per row, offset in cycles per symbol. gr-renyi "
+        "runs with its defaults and is told nothing of the carrier. With no offset, EM and MER get "
+        "the true phase; with one, the thesis's estimator keeps 2 lags. Bold marks a rival that "
+        "beats gr-renyi, and † one whose 95% interval lies wholly below gr-renyi's."
     )
 
 

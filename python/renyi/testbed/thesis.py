@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .._information import entropy
 from ._checks import require_choice
 from .distributions import Density, MixturePair
 from .estimation import Estimator, estimators
@@ -47,6 +48,11 @@ def _smoothings(*values: float) -> dict[str, float]:
     return {f"p = {value:g}": value for value in values}
 
 
+def _printed_entropy(x: Any, p: float = 0.1) -> Any:
+    """With the smoothing variance in the input's units, as (4.114) prints it."""
+    return entropy(x, method="characteristic", smoothing_variance=p * x.shape[-1] ** -0.4)
+
+
 def _smoothing_of_panel(point: dict[str, Any]) -> dict[str, float]:
     chosen = {(0, 0.1): 5, (0, 1): 2.5, (0.9, 0.1): 0.5, (0.9, 1): 0.25}
     return {"thesis,thesis-reduced.smoothing": chosen[point["separation"], point["smi"]]}
@@ -54,19 +60,21 @@ def _smoothing_of_panel(point: dict[str, Any]) -> dict[str, float]:
 
 def _chapter_4() -> dict[str, _Figure]:
     sizes = [100, 316, 1000, 3162, 10_000]
-    smi = estimators("smi")
+    smi, printed = estimators("smi"), Estimator(_printed_entropy, batched=True)
     return {
         "4.7": _Figure(
             "Entropy of the three-part mixture, by smoothing", "mean", 200, Density(),
-            {"n": sizes}, _variants("entropy", "smoothing", _smoothings(0.01, 0.1, 0.5, 1)),
+            {"n": sizes},
+            {"renyi": "renyi"} | {f"thesis, p = {p}": printed.using(p=p) for p in (0.01, 0.1, 1)},
         ),
         "4.9": _Figure(
             "Entropy of five distributions", "mean", 200, Density(),
             {"shape": ["gaussian", "mixture", "student", "pareto", "uniform"], "n": sizes},
-            ["renyi", "thesis"],
+            {"renyi": "renyi", "thesis": printed},
         ),
         "4.10": _Figure(
-            "Entropy estimators on the three-part mixture", "mse", 200, Density(), {"n": sizes}
+            "Entropy estimators on the three-part mixture", "mse", 200, Density(), {"n": sizes},
+            estimators("entropy") | {"thesis": printed},
         ),
         "4.12": _Figure(
             "SMI of four clusters, by smoothing", "mean", 20, MixturePair(separation=0.9),

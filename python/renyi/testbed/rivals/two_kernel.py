@@ -104,13 +104,14 @@ def _fit(gaps: tuple[NDArray, NDArray], v: NDArray, measured: NDArray, first_db:
         values = model(logs)
         return (values[1:] / values[0]).T
 
-    logs = leastsq(
-        lambda logs: np.log(model(logs)[0] / measured),
-        np.log(powers(first_db)),
-        Dfun=slopes,
-        full_output=True,  # returns the best point so far where there is no root, without a warning
-        factor=0.5,
-    )[0]
+    def residuals(logs: NDArray) -> NDArray:
+        return np.log(model(logs)[0] / measured)
+
+    # Where there is no root, the full output is the best point so far, with no warning. Its
+    # covariance, which is not used, may overflow.
+    with np.errstate(over="ignore", invalid="ignore"):
+        start = np.log(powers(first_db))
+        logs = leastsq(residuals, start, Dfun=slopes, full_output=True, factor=0.5)[0]
     return decibels(*np.exp(np.clip(logs, -30, 5)))
 
 
