@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+import threadpoolctl
 
 from renyi import testbed as tb
 from renyi.testbed.scenarios import Trials
@@ -56,6 +57,20 @@ def test_numbers_are_identical_on_one_worker_two_threads_and_dask():
     with tb.local_dask(2) as cluster:
         assert same(alone, small(executor=cluster))
     assert not same(alone, small(workers=1, seed=4))
+
+
+def test_linear_algebra_runs_on_one_thread_so_that_it_rounds_alike_everywhere():
+    def threads(x):
+        return max(pool["num_threads"] for pool in threadpoolctl.threadpool_info())
+
+    with threadpoolctl.threadpool_limits(2):
+        assert tb.sweep(Level(), {}, threads, trials=2)["mean"] == 1
+
+
+def test_a_rival_that_cant_read_a_constellation_leaves_the_others_running():
+    results = tb.sweep(tb.Link([0, 1], 15, 2000), {}, ["m2m4", "m6", "thesis"], trials=2, workers=1)
+    assert list(results["failed"]) == [2, 0, 0]  # on-off keying has the kurtosis of noise
+    assert results["mean"][1:] == pytest.approx(15, abs=0.7)
 
 
 def test_a_cell_does_not_depend_on_the_rest_of_the_sweep():

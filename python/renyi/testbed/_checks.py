@@ -7,6 +7,10 @@ from typing import Any
 MAX_SAMPLES = 10**7
 
 
+class Unsupported(ValueError):
+    """A rival can't handle this input. A sweep counts its trials as failed, and goes on."""
+
+
 def require_within(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> None:
     """Raise ValueError unless `value` is a finite number from `low` to `high`."""
     if not (isinstance(value, numbers.Real) and math.isfinite(value)):

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 import renyi
 
+from ._checks import Unsupported
 from .scenarios import Trials
 
 __all__ = ["Estimator", "Reading", "estimators"]
@@ -46,11 +47,14 @@ class Estimator:
 
     def read(self, trials: Trials) -> NDArray:
         """The fields of `Reading` as three rows, with one column per trial."""
-        table = np.empty((3, len(trials.samples[0])))
+        table = np.full((3, len(trials.samples[0])), np.nan)
         places: Any = [slice(None)] if self.batched else range(table.shape[1])
         for place in places:
             windows = (samples[place] for samples in trials.samples)
-            answer = self.function(*windows, *trials.known, **self.options)
+            try:
+                answer = self.function(*windows, *trials.known, **self.options)
+            except Unsupported:
+                continue
             reading = Reading(*answer) if isinstance(answer, tuple) else Reading(answer)
             value = np.asarray(reading.value)
             if value.dtype.kind not in "biuf" or value.shape != table[0, place].shape:

@@ -1,6 +1,7 @@
 """Where a sweep's cells run."""
 
 import contextlib
+import functools
 import multiprocessing
 import os
 import pickle
@@ -24,6 +25,20 @@ def _worker_count(workers: int | None) -> int:
         return os.cpu_count() or 1
     require_count("workers", workers, 1, _MAX_WORKERS)
     return workers
+
+
+@functools.cache
+def _thread_pools() -> Any:
+    import scipy.linalg  # noqa: F401 (it may bring a BLAS of its own, which must be loaded first)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def _on_one_thread(work: Callable[..., Any], *arguments: Any) -> Any:
+    """A threaded BLAS would fight the other workers for cores, and round differently."""
+    with _thread_pools().limit(limits=1):
+        return work(*arguments)
 
 
 @contextlib.contextmanager
@@ -86,6 +101,7 @@ def run_all(
     """Call `finished(key, work(*arguments))` for each task as it ends. An error stops all."""
     if executor is not None and workers is not None:
         raise ValueError("give workers or an executor, not both")
+    work = functools.partial(_on_one_thread, work)
     workers = min(_worker_count(workers), len(tasks))
     if executor is None and workers <= 1:
         for key, arguments in tasks.items():
@@ -99,7 +115,9 @@ def run_all(
                 f"an estimator or channel can't be sent to another process ({error}): define it "
                 "at the top level of a module, or pass workers=1"
             ) from None
-    with contextlib.nullcontext(executor) if executor else _process_pool(workers) as pool:
+    running = contextlib.nullcontext(executor) if executor else _process_pool(workers)
+    # Threads share one limit, which the first of them to finish would otherwise lift.
+    with _thread_pools().limit(limits=1), running as pool:
         futures = {pool.submit(work, *arguments): key for key, arguments in tasks.items()}
         try:
             for future in as_completed(futures):

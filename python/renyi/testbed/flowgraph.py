@@ -30,7 +30,7 @@ class Flowgraph(Channel):
         require_count("settle", self.settle, 0)
 
     def apply(self, x: NDArray, rng: Generator) -> NDArray:
-        from gnuradio import blocks, gr
+        from gnuradio import blocks, gr  # type: ignore[attr-defined]
 
         n, out = x.shape[-1], np.empty(x.shape, np.complex64)
         for row in np.ndindex(x.shape[:-1]):

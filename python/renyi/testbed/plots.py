@@ -149,7 +149,8 @@ def _plain_log_ticks(axes: Any) -> None:
     for axis in (axes.xaxis, axes.yaxis):
         if axis.get_scale() == "log":
             low, high = axis.get_view_interval()
-            marks = (1,) if high > 200 * low else (1, 2, 5) if high > 4 * low else range(1, 10)
+            choices = (500, (1,)), (40, (1, 3)), (4, (1, 2, 5)), (0, range(1, 10))
+            marks = next(marks for span, marks in choices if high > span * low)
             axis.set_major_locator(ticker.LogLocator(subs=marks, numticks=12))
             axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
             axis.set_minor_formatter(ticker.NullFormatter())

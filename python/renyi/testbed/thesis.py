@@ -115,7 +115,7 @@ def _chapter_5() -> dict[str, _Figure]:
         ),
         "5.6": _Figure(
             "Unit variance with outliers", "bias", 200, Noise(n=1000),
-            {"outlier_rate": [0.05, 0.2], "outlier_db": range(-10, 31, 5)}, ylim=(-0.05, 1),
+            {"outlier_rate": [0.05, 0.2], "outlier_db": range(-10, 31, 2)}, ylim=(-0.1, 2),
         ),
         "5.9": _Figure(
             "MSC of Gaussian noise, by kernel variance", "mse", 500, Antennas(),

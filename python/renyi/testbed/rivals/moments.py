@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._alphabet import Alphabet
+from .._checks import Unsupported
 from ._windows import HIGH_DB, LOW_DB, decibels, powers, readings, unit_power_rows
 
 _GRID_DB = np.linspace(LOW_DB, HIGH_DB, 1201)
@@ -23,7 +24,7 @@ def m2m4(x: ArrayLike, constellation: Any) -> Any:
     """From M4 / M2² = 2 - (2 - k) z², with k the constellation's kurtosis and z = S / (S + N)."""
     kurtosis = _moments(Alphabet.of(constellation), 1.0, 0.0, 2)[2]
     if abs(kurtosis - 2) < 1e-6:
-        raise ValueError("M2M4 can't read a constellation with the kurtosis of Gaussian noise")
+        raise Unsupported("M2M4 can't read a constellation with the kurtosis of Gaussian noise")
     ratio = np.mean(abs(unit_power_rows(x)) ** 4, axis=1)
     signal = np.sqrt(np.maximum((2 - ratio) / (2 - kurtosis), 0))
     return readings(decibels(signal, 1 - signal), x)
@@ -91,7 +92,10 @@ def _weighted_ratios(x: ArrayLike, constellation: Any, order: int, design_db: fl
 
     if design_db is not None:
         return readings(read(np.full(len(ratios), design_db)), x)
-    snr_db = np.ravel(m2m4(x, constellation))
+    try:
+        snr_db = np.ravel(m2m4(x, constellation))
+    except Unsupported:
+        snr_db = np.full(len(ratios), np.mean(_DESIGNS_DB))
     for _ in range(_PASSES):
         snr_db = read(np.clip(snr_db.round(), *_DESIGNS_DB))
     return readings(snr_db, x)

@@ -61,9 +61,12 @@ def mer(x: ArrayLike, constellation: Any) -> Any:
     points = Alphabet.of(constellation).points
     tree, rows = KDTree(points.view(float).reshape(-1, 2)), unit_power_rows(x)
     gain = np.ones((len(rows), 1))
-    for _ in range(3):
+    for _ in range(20):
+        before = gain
         decided = points[tree.query((rows / gain).view(float).reshape(*rows.shape, 2))[1]]
         gain = (np.sum(rows * decided.conj(), axis=1) / np.sum(abs(decided) ** 2, axis=1))[:, None]
+        if np.array_equal(gain, before):
+            break
     error = np.mean(abs(rows - gain * decided) ** 2, axis=1)
     return readings(decibels(abs(gain[:, 0]) ** 2, error), x)
 

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._alphabet import Alphabet
-from .._checks import require_count
+from .._checks import Unsupported, require_count
 from ._windows import decibels, powers, readings, unit_power_rows
 from .moments import m6
 
@@ -66,7 +66,7 @@ def _usable_lags(n: int, lags: int | None) -> int:
         require_count("lags", lags, 1)
     lags = n - 1 if lags is None else min(lags, n - 1)
     if lags * (n - lags / 2) > _MAX_PAIRS:
-        raise ValueError(f"more than {_MAX_PAIRS:.0e} pairs per window: set fewer lags")
+        raise Unsupported(f"more than {_MAX_PAIRS:.0e} pairs per window: set fewer lags")
     return lags
 
 
@@ -118,7 +118,7 @@ def _fit(gaps: tuple[NDArray, NDArray], v: NDArray, measured: NDArray, first_db:
 def _variances(alphabet: Alphabet, snr_db: float, v: NDArray, n: int, lags: int) -> NDArray:
     """The variance of ln SNR for each two of the kernel variances `v`; inf where it is unknown."""
     if len(alphabet.listed) > _MAX_POINTS:
-        raise ValueError(f"Algorithm 2 takes at most {_MAX_POINTS} points")
+        raise Unsupported(f"Algorithm 2 takes at most {_MAX_POINTS} points")
     signal, noise = powers(snr_db)
     gaps, points, shares = alphabet.gaps(), alphabet.points * math.sqrt(signal), alphabet.shares
     mean, by_signal, by_noise = _expected(gaps, signal, noise, v)
