@@ -120,7 +120,7 @@ def test_mer_has_the_bias_of_a_folded_gaussian_and_none_at_high_snr():
 @pytest.mark.parametrize("lags", [None, 4])
 def test_two_kernels_have_the_variance_that_the_thesis_derives(lags):
     variances, n = (0.05, 100.0), 200
-    found = two_kernel.two_kernel(received("qpsk", 15, 400, n), "qpsk", lags, variances)
+    found = two_kernel.two_kernel(received("qpsk", 15, 1000, n), "qpsk", lags, variances)
     expected = DB * two_kernel.relative_variance("qpsk", 15, n, variances, lags) ** 0.5
     assert found.std() == pytest.approx(expected, rel=0.1)
 
