@@ -86,14 +86,16 @@ def rival_cell(rival: dict[str, Any], ours: dict[str, Any]) -> str:
 def against_the_rivals(options: dict[str, Any]) -> None:
     results = testbed.sweep(
         lambda case: testbed.Link(*CASES[case][:2], n=500, offset=CASES[case][2]),
-        {"case": range(len(CASES))},
+        {"case": range(len(CASES)), "thesis.lags": [1, 2, 4, 32, None]},
         ["renyi", *RIVALS, "thesis"],
-        derived=lambda point: {"thesis.lags": 2 if CASES[point["case"]][2] else None},
         **options,
     )
     rows = []
     for case, (name, level, offset) in enumerate(CASES):
-        ours, *rivals = results.where(case=case)
+        ours, *rivals = (
+            min(results.where(case=case, estimator=label), key=lambda row: row["rmse"])
+            for label in results.distinct("estimator")
+        )
         labels = [f"{name.upper()}, {level} dB", offset, shown(ours["bound"]), shown(ours["rmse"])]
         rows.append(labels + [rival_cell(rival, ours) for rival in rivals])
     print("## RMS error in dB\n")
@@ -103,8 +105,8 @@ def against_the_rivals(options: dict[str, Any]) -> None:
     print(
         f"\n500 symbols, {options['trials']} trials per row, offset in cycles per symbol. gr-renyi "
         "runs with its defaults and is told nothing of the carrier. With no offset, EM and MER get "
-        "the true phase; with one, the thesis's estimator keeps 2 lags. Bold marks a rival that "
-        "beats gr-renyi, and † one whose 95% interval lies wholly below gr-renyi's."
+        "the true phase. The thesis's estimator gets the best of 1, 2, 4, 32 and all lags. Bold "
+        "marks a rival that beats gr-renyi, and † one whose 95% interval is wholly below ours."
     )
 
 
