@@ -36,15 +36,17 @@ setup:
 
 lint: build
 	$(RUN) ruff check . && ruff format --check . && mypy
-	clang-format --dry-run --Werror $(CXX_FILES)
-	run-clang-tidy -quiet -j $(JOBS) -p build/cmake > build/clang-tidy.log 2>&1 || { cat build/clang-tidy.log; false; }
+	@clang-format --dry-run --Werror $(CXX_FILES)
+	@mkdir -p build/tidy && sed 's/-fcx-limited-range//' build/cmake/compile_commands.json > build/tidy/compile_commands.json
+	run-clang-tidy -quiet -j $(JOBS) -p build/tidy > build/clang-tidy.log 2>&1 || { cat build/clang-tidy.log; false; }
 
 format: setup
-	"$(VENV)/bin/ruff" check --fix -q .; "$(VENV)/bin/ruff" format -q .
-	clang-format -i $(CXX_FILES)
+	"$(VENV)/bin/ruff" format -q . && "$(VENV)/bin/ruff" check --fix -q .
+	@clang-format -i $(CXX_FILES)
 
 bench: build
-	$(RUN) python3 bench/speed.py
+	$(RUN) for script in speed command coherence information accuracy waveform; do \
+	    echo "\n# $$script"; OPENBLAS_NUM_THREADS=1 python3 bench/$$script.py || exit; done
 
 clean:
 	rm -rf build

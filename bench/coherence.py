@@ -1,7 +1,6 @@
 """Speed beside SciPy, false alarms and detection of the coherence estimators, as Markdown."""
 
 import sys
-import time
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -11,32 +10,13 @@ import numpy as np
 from scipy import signal
 
 import renyi
+from timing import cpu_seconds, row, table
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import coherence_scenes as scenes
 
 rng = np.random.default_rng()
 Call = Callable[[], object]
-
-
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def table(*headings: str) -> None:
-    print()
-    row(*headings)
-    print("|---" * len(headings) + "|")
-
-
-def seconds(*calls: Call, repeats: int = 7) -> list[float]:
-    """Each call's median CPU time, from interleaved runs."""
-    times = np.empty((repeats, len(calls)))
-    for index in np.ndindex(times.shape):
-        start = time.process_time()
-        calls[index[1]]()
-        times[index] = time.process_time() - start
-    return np.median(times, axis=0).tolist()
 
 
 def impulsive(shape: tuple[int, int, int], msc: float = 0.1) -> np.ndarray:
@@ -65,7 +45,7 @@ def speed() -> None:
     table("Two channels", "MS/s", "SciPy, MS/s", "Ratio")
 
     def compare(label: str, samples: int, ours: Call, theirs: Call, more: int = 1) -> None:
-        own, peer = seconds(ours, theirs)
+        own, peer = cpu_seconds(ours, theirs)
         own /= more
         row(label, f"{samples / own / 1e6:.1f}", f"{samples / peer / 1e6:.1f}", f"{peer / own:.2g}")
 
@@ -88,20 +68,6 @@ def speed() -> None:
     peer = partial(signal.coherence, x[:, 0], x[:, 1])
     block = partial(through_block, np.hstack(x[:16]), 10 * 500 * 1024)
     compare("`coherence_detector_c`, with its sources", 500 * 1024, block, peer, more=10)
-
-
-def scaling() -> None:
-    table("Call", "ns per sample at 2e5", "At 2e6", "Ratio")
-    x = impulsive((1, 2, 2 * 10**6))[0]
-    for label, function in {
-        "`variance`": lambda x: renyi.variance(x[0]),
-        '`variance`, `method="entropy"`': lambda x: renyi.variance(x[0], method="entropy"),
-        "`coherence`": renyi.coherence,
-        "`coherence`, `max_delay=1000`": partial(renyi.coherence, max_delay=1000),
-        "`coherence_spectrum`": lambda x: renyi.coherence_spectrum(*x),
-    }.items():
-        short, long = seconds(partial(function, x[:, :200_000]), partial(function, x), repeats=3)
-        row(label, f"{short * 5e3:.1f}", f"{long * 500:.1f}", f"{long / short / 10:.2f}")
 
 
 def false_alarms() -> None:
@@ -157,6 +123,5 @@ def accuracy() -> None:
 
 if __name__ == "__main__":
     speed()
-    scaling()
     false_alarms()
     accuracy()

@@ -7,10 +7,8 @@ and runs itself there, so that both sides are timed in one process.
 import os
 import subprocess
 import sys
-import time
-import tracemalloc
 import venv
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
@@ -24,26 +22,15 @@ import numpy as np  # noqa: E402
 import dependence_models as models  # noqa: E402
 import renyi  # noqa: E402
 from renyi.testbed.rivals.dependence import distance_correlation, hsic  # noqa: E402
+from timing import cpu_seconds, row, table  # noqa: E402
 
 rng = np.random.default_rng()
 
 
-def table(header: list[str], rows: Iterable[list]) -> None:
-    print("| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
-    for row in rows:
-        cells = (cell if isinstance(cell, str) else f"{cell:.3g}" for cell in row)
-        print("| " + " | ".join(cells) + " |", flush=True)
-    print()
-
-
-def milliseconds(*calls: Callable[[], object], repeats: int = 5) -> np.ndarray:
-    """Each call's median CPU time over interleaved runs, after one run to warm up."""
-    times = np.empty((repeats + 1, len(calls)))
-    for repeat, which in np.ndindex(times.shape):
-        start = time.process_time()
-        calls[which]()
-        times[repeat, which] = time.process_time() - start
-    return 1e3 * np.median(times[1:], axis=0)
+def print_table(header: list[str], rows: Iterable[list]) -> None:
+    table(*header)
+    for cells in rows:
+        row(*cells)
 
 
 def accuracy() -> None:
@@ -57,7 +44,7 @@ def accuracy() -> None:
         values = renyi.smi(*models.gaussian_pair(rng, (300, n), 0.5), method=method)
         error = np.mean((3 * values - 1) ** 2)
         rows.append([f"Normalised MSE of SMI, Gaussian pair at 0.5, `{method}`", error])
-    table(["n = 10,000", "Error"], rows)
+    print_table(["n = 10,000", "Error"], rows)
 
 
 def level() -> None:
@@ -66,7 +53,7 @@ def level() -> None:
     for name, draw in noises.items():
         pvalues = renyi.independence_test(*(draw(rng, (4000, 1000)) for _ in range(2))).pvalue
         rows.append([name, *(f"{np.mean(pvalues <= p):.2%}" for p in (0.05, 0.01, 0.001))])
-    table(["Independent pairs rejected, n = 1000", "At 5%", "At 1%", "At 0.1%"], rows)
+    print_table(["Independent pairs rejected, n = 1000", "At 5%", "At 1%", "At 0.1%"], rows)
 
 
 def power() -> None:
@@ -77,26 +64,10 @@ def power() -> None:
         for name, (x, y) in models.relations(rng, 1000).items()
     }
     powers["mean"] = list(np.mean(list(powers.values()), axis=0))
-    table(
+    print_table(
         ["Power at 5%, n = 200", "Ours", "HSIC", "HSIC, narrower", "Distance correlation"],
         ([name, *(f"{value:.2f}" for value in row)] for name, row in powers.items()),
     )
-
-
-def cost() -> None:
-    rows = []
-    for call, inputs in ((renyi.entropy, 1), (renyi.smi, 2), (renyi.independence_test, 2)):
-        for kind, draw in (("real", models.NOISES["white"]), ("complex", models.circular)):
-            sizes = np.array([4096, 200_000, 2_000_000])
-            calls = [partial(call, *draw(rng, (inputs, n))) for n in sizes]
-            times = milliseconds(*calls, repeats=3)
-            tracemalloc.start()
-            calls[-1]()
-            peak = tracemalloc.get_traced_memory()[1] / sizes[-1]
-            tracemalloc.stop()
-            cells = [f"{value:.0f}" for value in (*(1e6 * times / sizes), peak)]
-            rows.append([f"`{call.__name__}`, {kind}", *cells])
-    table(["ns per sample", "n = 4096", "2e5", "2e6", "Bytes per sample at 2e6"], rows)
 
 
 def against_peers() -> None:
@@ -115,8 +86,10 @@ def against_peers() -> None:
             lambda: infomeasure.entropy(z, approach="renyi", alpha=2),
         ),
     }
-    times = {name: milliseconds(*calls, repeats=3) for name, calls in contests.items()}
-    table(
+    times = {
+        name: 1e3 * np.array(cpu_seconds(*calls, rounds=3)) for name, calls in contests.items()
+    }
+    print_table(
         ["Call", "Ours, ms", "Peer, ms", "Times as fast"],
         ([name, ours, f"{peer:.0f}", f"{peer / ours:.0f}"] for name, (ours, peer) in times.items()),
     )
@@ -133,7 +106,7 @@ def main() -> None:
     subprocess.run(install, check=True, stdout=sys.stderr)
     path = {"PYTHONPATH": str(Path(renyi.__file__).parents[1])}
     subprocess.run([python, __file__], check=True, env=os.environ | path)
-    for section in (cost, accuracy, level, power):
+    for section in (accuracy, level, power):
         section()
 
 

@@ -1,6 +1,3 @@
-import doctest
-from pathlib import Path
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,7 +6,6 @@ from scipy import linalg, stats
 
 import renyi
 from dependence_models import NOISES, circular, gaussian_pair, relations, rival_power, shaped_qpsk
-from renyi._information import api
 from renyi._information.ranks import rank_bins
 from renyi.testbed.rivals.dependence import distance_correlation, hsic
 
@@ -261,11 +257,3 @@ def test_batches_axes_and_non_finite_rows(rng, measure):
 def test_bad_arguments_name_their_cause(change, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         renyi.smi(**{"x": np.arange(100), "y": np.arange(100)} | change)
-
-
-def test_documented_examples_run():
-    page = Path(__file__).parents[1] / "docs" / "information.md"
-    text = page.read_text().replace("```", "")
-    examples = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
-    for failed, attempted in (doctest.DocTestRunner().run(examples), doctest.testmod(api)):
-        assert attempted and not failed

@@ -38,6 +38,8 @@ public:
         const std::size_t available = ninput_items[0];
         d_out = outputs.empty() ? nullptr : static_cast<float*>(outputs[0]);
         d_produced = 0;
+        // A flowgraph that is started again counts from 0, and its partial frame is lost.
+        if (d_frame_offset + d_frame.size() / d_results.size() != start) d_frame_length = 0;
         d_tags.clear();
         if (framed() || !pmt::is_null(d_constellation_key)) {
             get_tags_in_range(d_tags, 0, start, start + available);

@@ -102,6 +102,8 @@ bool snr_block::take_constellation(const pmt::pmt_t& message) {
 }
 
 void snr_block::apply_settings(std::uint64_t position) {
+    // A flowgraph that is started again counts from 0.
+    if (d_windower.position() != position) d_windower.restart(position);
     if (!d_changed) return;
     {
         const std::lock_guard lock(d_settings_mutex);

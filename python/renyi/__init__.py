@@ -10,3 +10,12 @@ from ._snr_result import *  # noqa: F403
 from ._waveform import *  # noqa: F403
 
 __version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> object:
+    """Loads the testbed on first use, since it brings in SciPy."""
+    if name == "testbed":
+        from importlib import import_module
+
+        return import_module(".testbed", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -186,7 +186,8 @@ SnrResult SnrEstimator::Impl::read(const Hypothesis& best) {
     result.refined = refined;
     const Estimate& reading = result.refined ? best.reading() : ladder;
     result.snr_db = std::clamp(reading.snr_db(), min_snr_db, max_snr_db);
-    result.std_db = std::hypot(reading.std_db, best.refined && !best.blurred ? best.refined->walk_doubt_db : 0);
+    result.std_db =
+        std::hypot(reading.std_db, best.refined && !best.blurred ? best.refined->walk_doubt_db : 0);
     result.std_db = std::fmin(span_ties(d_hypotheses, best, result), max_std_db);
     const double power = (reading.signal + reading.noise) * d_window.unit();
     result.noise_power = power * noise_share(result.snr_db);

@@ -16,8 +16,8 @@ struct Refined : Estimate {
     double noise_taken = 0;
 
     /// How far the reading could be off for the phase walk taken, or not taken, as noise.
- double walk_doubt_db = 0;
-/// Decisions are sure, and the errors have heavier tails than Gaussian noise.
+    double walk_doubt_db = 0;
+    /// Decisions are sure, and the errors have heavier tails than Gaussian noise.
     bool heavy_tailed = false;
     /// A track has a large DC term, which unbalanced data would also give.
     bool off_centre = false;

@@ -1,6 +1,7 @@
 """The gr-renyi blocks, and every name of the `renyi` array API."""
 
 from renyi import *  # noqa: F403
+from renyi import __getattr__, __version__  # noqa: F401
 
 from ._blocks import *  # noqa: F403
 from ._information_blocks import *  # noqa: F403

@@ -13,6 +13,7 @@ from .. import __version__
 COMMANDS = {
     "snr": "Es/N0 of a recording, with an error bar",
     "coherence": "whether two or more channels share a signal",
+    "sweep": "compare estimators on a simulated channel",
 }
 """Each is a module here with `add_arguments(parser)` and `run(args)`, which returns the exit
 status and raises ValueError or OSError for bad input."""

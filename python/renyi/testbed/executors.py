@@ -27,17 +27,16 @@ def _worker_count(workers: int | None) -> int:
     return workers
 
 
-@functools.cache
-def _thread_pools() -> Any:
+def _one_thread() -> Any:
+    """A threaded BLAS would fight the other workers for cores, and round differently."""
     import scipy.linalg  # noqa: F401 (it may bring a BLAS of its own, which must be loaded first)
-    from threadpoolctl import ThreadpoolController
+    from threadpoolctl import threadpool_limits
 
-    return ThreadpoolController()
+    return threadpool_limits(1)
 
 
 def _on_one_thread(work: Callable[..., Any], *arguments: Any) -> Any:
-    """A threaded BLAS would fight the other workers for cores, and round differently."""
-    with _thread_pools().limit(limits=1):
+    with _one_thread():
         return work(*arguments)
 
 
@@ -117,7 +116,7 @@ def run_all(
             ) from None
     running = contextlib.nullcontext(executor) if executor else _process_pool(workers)
     # Threads share one limit, which the first of them to finish would otherwise lift.
-    with _thread_pools().limit(limits=1), running as pool:
+    with _one_thread(), running as pool:
         futures = {pool.submit(work, *arguments): key for key, arguments in tasks.items()}
         try:
             for future in as_completed(futures):
