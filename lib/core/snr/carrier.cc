@@ -70,8 +70,7 @@ Chirp strongest_chirp(const Sums& sums, std::size_t length, double reach) {
     for (long at_end = -bins / 2; at_end <= bins / 2; ++at_end) {
         std::fill(gathered.begin(), gathered.end(), 0);
         for (long s = 0; s < segments; ++s) {
-            const auto first =
-                static_cast<long>(at_end * ((s + 0.5) * length / half - 1) + bins + 0.5) - most;
+            const auto first = std::lround(at_end * ((s + 0.5) * length / half - 1)) + bins - most;
             for (long k = 0; k <= 2 * most; ++k) {
                 gathered[k] += power[s * bins + ((first + k) & (bins - 1))];
             }

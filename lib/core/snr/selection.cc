@@ -32,6 +32,16 @@ void screen(std::vector<Hypothesis>& hypotheses, std::size_t samples) {
             if (score(j) > score(i) + (related ? 0 : margin)) hypothesis.plausible = false;
         }
     }
+    // Below where it carries half its bits, a constellation of over 64 points reads like 64QAM, at
+    // many times the cost.
+    bool has_simpler = false;
+    for (auto& hypothesis : hypotheses) {
+        const double points = 1 / hypothesis.model->collision();
+        const bool hopeless =
+            points > 65 && hypothesis.envelope.snr_db() < to_db(std::sqrt(points));
+        if (hopeless && has_simpler) hypothesis.plausible = false;
+        has_simpler = has_simpler || (hypothesis.plausible && points > 31);
+    }
 }
 
 std::size_t choose(const std::vector<Hypothesis>& hypotheses) {
