@@ -85,13 +85,16 @@ def limits(path: Path, rng: np.random.Generator) -> None:
     x = symbols(rng, "qpsk", 15, (5000, 4096), offset=0.01)
     count = write(path, x.ravel(), 1e8)
     for name in ("qpsk", "auto"):
-        array, whole = interleaved(
+        line = ["gr-renyi", "snr", path, "--constellation", name]
+        array, alone, default = interleaved(
             partial(call_seconds, partial(renyi.snr, x, name)),
-            partial(command_seconds, "snr", path, "--constellation", name),
+            partial(command_seconds, *line[1:], "--workers", 1),
+            partial(call_seconds, partial(subprocess.check_output, line), time.perf_counter),
             rounds=3,
         )
-        share = array / x.size / (whole / count)
-        print(f"| 1e8 symbols as `{name}`, over the array call's rate | {share:.0%} |", flush=True)
+        shares = [array / x.size / (seconds / count) for seconds in (default, alone)]
+        label = f"1e8 symbols as `{name}`, over the array call's rate"
+        print("| {} | {:.0%} by the wall clock; {:.0%} on one thread |".format(label, *shares))
     count = write(path, waveform(rng, "qpsk", 15, 4096 * 25, 4), 2e9 / 8)
     seconds, megabytes = command("snr", path, "--sample-rate", 4, "--symbol-rate", "auto")
     rate = count / seconds / 1e6

@@ -72,6 +72,6 @@ def in_parallel(work: Callable[[slice], None], rows: int, workers: int) -> None:
         work(slice(0, rows))
         return
     # Several pieces per thread even out rows of unequal cost.
-    step = -(-rows // (8 * workers))
+    step = -(-rows // (workers * min(8, rows // 64 + 1)))
     with ThreadPoolExecutor(workers) as pool:
         list(pool.map(work, (slice(i, i + step) for i in range(0, rows, step))))

@@ -61,7 +61,10 @@ class SymbolSource:
         blocks = ([block] for block in _samples(args, self._recording, args.window))
         for offsets, windows in windows_of(blocks, self._cutter):
             self._refuse_oversampled(windows.ravel())
-            columns = dict(vars(snr(windows[:, 0], args.constellation, nan_policy="propagate")))
+            result = snr(
+                windows[:, 0], args.constellation, workers=args.workers, nan_policy="propagate"
+            )
+            columns = dict(vars(result))
             names = columns["constellation"].tolist()
             columns["ebn0_db"] = columns["snr_db"] - [bits_db(n, args.code_rate) for n in names]
             causes = CAUSES

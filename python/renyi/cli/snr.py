@@ -1,6 +1,7 @@
 """`gr-renyi snr`: Es/N0 of a file of symbols, of oversampled IQ or of audio."""
 
 import argparse
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -63,6 +64,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=4096,
         metavar="N",
         help="symbols per reading (default: 4096)",
+    )
+    signal.add_argument(
+        "--workers",
+        type=_options.count,
+        default=min(4, os.cpu_count() or 1),
+        metavar="N",
+        help="threads for a file of symbols (default: one per core, up to 4)",
     )
     _options.add_input_flags(parser).add_argument(
         "--channel", type=_options.count, metavar="K", help="which of several to read, from 0"
