@@ -34,6 +34,15 @@ def test_dc_and_impulses_do_not_count_as_noise():
     assert abs(result.snr_db - 25).max() < 0.7
 
 
+def test_drift_and_slow_phase_noise_do_not_count_as_noise():
+    rng = np.random.default_rng(4)
+    x, sent, _ = burst(rng, 20, (10, 4096))
+    for phase in (np.pi * 1e-6 * np.arange(4096) ** 2, rng.normal(0, 0.01, x.shape).cumsum(-1)):
+        assert renyi.data_aided_snr(x * np.exp(1j * phase), sent).snr_db.mean() == pytest.approx(
+            20, abs=0.2
+        )
+
+
 def test_statuses():
     rng = np.random.default_rng(2)
     x, sent, _ = burst(rng, 20, (300, 100))

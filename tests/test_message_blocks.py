@@ -84,6 +84,8 @@ def test_the_mode_follows_the_intervals_lower_end_with_hysteresis():
         (report(30.0, status="no_signal"), 0),
         (report(50.0, status="above_range"), 2),
         (pmt.from_double(15.0), 1),
+        (pdu([1], snr_db=25.0, snr_std_db=9.0, snr_status="ok"), 0),
+        (pdu([1], snr_db=15.0, snr_std_db=0.1, snr_status="ok"), 1),
     ]
     block = renyi.snr_thresholds([10, 20])
     modes, pairs = send(block, "report", [message for message, _ in steps], "mode", "index")

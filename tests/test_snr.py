@@ -1,6 +1,7 @@
 """The array call: statuses, what must not change a result, and bad input."""
 
 import dataclasses
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -38,15 +39,31 @@ def test_each_status_is_given_where_it_belongs(locked, offset):
         (oversampled + noise(rng, ROWS, 0.01), "qpsk", "mismatch"),
         (oversampled + noise(rng, ROWS, 0.5), "qpsk", "mismatch"),
         (symbols(rng, np.ones(1), 20, ROWS, offset=0.02), "qpsk", "mismatch"),
+        (symbols(rng, np.ones(1), 3, ROWS, offset=0.23), "16qam", "mismatch"),
+        (symbols(rng, "qpsk", 15, ROWS, offset=offset), "16qam", "mismatch"),
+        (np.round(8 * symbols(rng, "16qam", 10, ROWS)), "16qam", "ok"),
     ]:
         result = renyi.snr(x, name, carrier_locked=locked)
         assert np.mean(result.status == status) >= 0.97, (name, status)
         assert np.all((result.snr_db >= -10) & (result.snr_db <= 50) & (result.std_db > 0))
 
 
-def test_a_turning_carrier_is_a_mismatch_when_called_locked():
-    x = symbols(np.random.default_rng(2), "bpsk", 8, 4096, offset=0.03)
-    assert renyi.snr(x, "bpsk", carrier_locked=True).status == "mismatch"
+@pytest.mark.parametrize(("name", "snr_db"), [("bpsk", 8), ("16apsk", 20)])
+def test_a_turning_carrier_is_a_mismatch_when_called_locked(name, snr_db):
+    x = symbols(np.random.default_rng(2), name, snr_db, 4096, offset=0.03)
+    assert renyi.snr(x, name, carrier_locked=True).status == "mismatch"
+
+
+@pytest.mark.parametrize("offset", [0, 0.1])
+def test_unscrambled_text_on_qam_is_read_once_the_points_are_clear(offset):
+    rng = np.random.default_rng(1)
+    text = np.fromfile(Path(__file__).parents[1] / "LICENSE", np.uint8, 5 * 2048)[:, None]
+    sent = renyi.constellation("16qam")[(text >> [4, 0]).reshape(5, -1) & 15]
+    result = renyi.snr(
+        sent * np.exp(2j * np.pi * offset * np.arange(4096)) + noise(rng, sent.shape, 0.01), "16qam"
+    )
+    assert result.ok.all()
+    assert result.snr_db == pytest.approx([20] * 5, abs=0.3)
 
 
 @pytest.mark.parametrize("n", [0, 1, 31])

@@ -124,6 +124,16 @@ def test_auto_names_the_constellation(name, snr_db):
     assert abs(result.snr_db.mean() - snr_db) < 0.1
 
 
+@pytest.mark.parametrize("snr_db", [10, 40])
+@pytest.mark.parametrize("points", [[0, 1], [1, 1j], [1, 2, 3, 4], np.exp([1.1j, -1.1j])])
+def test_points_with_a_mean_are_not_taken_for_a_dc_offset(points, snr_db):
+    result = renyi.snr(
+        symbols(np.random.default_rng(1), np.array(points), snr_db, (8, 4096)), points
+    )
+    assert result.ok.all()
+    assert np.all(abs(result.snr_db - snr_db) < 4 * result.std_db)
+
+
 def test_the_interval_spans_candidates_that_the_data_cannot_tell_apart():
     x = symbols(np.random.default_rng(7), "64qam", 3, (20, 4096), offset=None)
     low, high = renyi.snr(x, ["16qam", "64qam"]).confidence_interval()

@@ -177,9 +177,25 @@ def test_broken_frame_tags_cost_only_their_frames():
     tags = [tag(offset, "length", value) for offset, value in lengths.items()]
     probe = renyi.probe_snr_c("qpsk", length_tag_key="length", constellation_tag_key="mode")
     x = symbols(np.random.default_rng(8), "qpsk", 15, 5000)
-    reports = run(probe, x, tags=[*tags, tag(3000, "mode", "nonsense")])["report"]
+    reports = run(probe, x, tags=[*tags, tag(3000, "mode", "nonsense"), tag(4000, "mode", "qpsk")])[
+        "report"
+    ]
     statuses = [(r["offset"], r["status"]) for r in reports]
     assert statuses == [(0, "ok"), (2000, "invalid"), (3000, "invalid"), (4000, "ok")]
+
+
+def test_tags_that_repeat_the_constellation_keep_its_window_and_probabilities():
+    p = np.exp(-1.2 * abs(renyi.constellation("64qam")) ** 2)
+    x = symbols(np.random.default_rng(1), "64qam", 16, 8000, p=p / p.sum())
+    probe = renyi.probe_snr_c("64qam", 4000, constellation_tag_key="mode", probabilities=p)
+    reports = run(probe, x, tags=[tag(i, "mode", ["64QAM"]) for i in range(0, 8000, 500)])["report"]
+    assert [r["snr_db"] for r in reports] == pytest.approx([16, 16], abs=0.7)
+
+
+def test_smoothing_a_weak_signal_keeps_its_interval_honest():
+    x = symbols(np.random.default_rng(2), "8psk", 3, 256 * 1000)
+    reports = run(renyi.probe_snr_c("8psk", 256, smoothing=100), x)["report"]
+    assert np.mean([abs(r["snr_db"] - 3) < 1.96 * r["std_db"] for r in reports]) > 0.9
 
 
 def test_smoothing_shrinks_the_error_and_restarts_at_a_step():

@@ -26,6 +26,9 @@ public:
     const std::vector<double>& probabilities() const { return d_probabilities; }
     const std::string& name() const { return d_name; }
 
+    /// The mean of the points, which is zero for every standard constellation.
+    std::complex<double> mean() const;
+
     /// Whether the real-linear map z -> a z + b conj(z) leaves points and probabilities as they
     /// are.
     bool unchanged_by(std::complex<double> a, std::complex<double> b) const;

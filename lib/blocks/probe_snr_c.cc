@@ -72,10 +72,7 @@ private:
 
     void take_tag(const tag_t& tag) {
         if (pmt::eq(tag.key, d_constellation_key)) {
-            const bool repeated = pmt::equal(tag.value, d_last_constellation);
-            d_last_constellation = tag.value;
-            d_unknown_constellation = !take_constellation(tag.value);
-            if (!framed() && !repeated) d_windower.restart(tag.offset);
+            if (take_constellation(tag.value, true) && !framed()) d_windower.restart(tag.offset);
             apply_to_estimator();
         } else if (pmt::eq(tag.key, d_length_key)) {
             start_frame(tag);
@@ -128,9 +125,7 @@ private:
     }
 
     void publish(const gr_complex* items, std::size_t length, std::uint64_t offset) {
-        // Samples of a constellation that a tag failed to name can't be read.
-        const auto all = measure(items, d_unknown_constellation ? 0 : length, offset);
-        d_unknown_constellation = false;
+        const auto all = measure(items, length, offset);
         for (std::size_t k = 0; d_out != nullptr && k < d_results.size(); ++k) {
             d_out[d_produced * d_results.size() + k] =
                 d_results[k].is_reading() ? d_results[k].snr_db : ::renyi::SnrResult::unknown;
@@ -146,8 +141,6 @@ private:
 
     const std::array<pmt::pmt_t, 3> d_ports{pmt::mp("snr"), pmt::mp("signal"), pmt::mp("noise")};
     const pmt::pmt_t d_length_key, d_constellation_key;
-    pmt::pmt_t d_last_constellation = pmt::PMT_NIL;
-    bool d_unknown_constellation = false;
 
     std::vector<gr_complex> d_frame;
     std::size_t d_frame_length = 0;  ///< 0 between frames

@@ -53,12 +53,14 @@ snr_block::snr_block(gr::block& block, Settings settings, std::size_t vlen)
       d_log(block.name()),
       d_vlen(vlen),
       d_settings(std::move(settings)),
+      d_given(d_settings.candidates),
       d_subcarrier_db(vlen, SnrResult::unknown) {
     apply_to_estimator();
     block.message_port_register_out(d_report_port);
     const pmt::pmt_t port = pmt::mp("set_constellation");
     block.message_port_register_in(port);
-    block.set_msg_handler(port, [this](const pmt::pmt_t& message) { take_constellation(message); });
+    block.set_msg_handler(
+        port, [this](const pmt::pmt_t& message) { take_constellation(message, false); });
 }
 
 void snr_block::check(const Settings& settings) const {
@@ -69,6 +71,9 @@ void snr_block::check(const Settings& settings) const {
 
 void snr_block::set_constellation(const std::vector<::renyi::Constellation>& candidates) {
     change([&](Settings& settings) { settings.candidates = candidates; });
+    const std::lock_guard lock(d_settings_mutex);
+    d_given = candidates;
+    d_unknown = false;
 }
 
 void snr_block::set_window(std::int64_t window) {
@@ -91,12 +96,24 @@ void snr_block::set_smoothing(std::int64_t windows) {
     change([&](Settings& settings) { settings.smoothing = windows; });
 }
 
-bool snr_block::take_constellation(const pmt::pmt_t& message) {
+bool snr_block::take_constellation(const pmt::pmt_t& message, bool describes_samples) {
     try {
-        set_constellation(to_candidates(message));
-        return true;
+        auto candidates = to_candidates(message);
+        bool changed = false;
+        change([&](Settings& settings) {
+            for (auto& candidate : candidates) {
+                for (const auto& given : d_given) {
+                    if (given.name() == candidate.name() && given.name() != "custom")
+                        candidate = given;
+                }
+            }
+            changed = !same_points(candidates, settings.candidates);
+            settings.candidates = std::move(candidates);
+        });
+        return d_unknown.exchange(false) || changed;
     } catch (const std::exception& error) {
-        d_log.warn("constellation not changed: {}", error.what());
+        d_log.warn("can't use this constellation: {}", error.what());
+        if (describes_samples) d_unknown = true;
         return false;
     }
 }
@@ -135,8 +152,8 @@ SnrResult snr_block::measure(const gr_complex* items, std::size_t length, std::u
     for (std::size_t k = 0; k < d_vlen; ++k) {
         for (std::size_t i = 0; i < d_subcarrier.size(); ++i)
             d_subcarrier[i] = items[i * d_vlen + k];
-        d_results[k] = d_smoothers[k].update(
-            d_estimator->estimate(d_vlen > 1 ? d_subcarrier.data() : items, length));
+        d_results[k] = d_smoothers[k].update(d_estimator->estimate(
+            d_vlen > 1 ? d_subcarrier.data() : items, d_unknown ? 0 : length));
     }
     const SnrResult all = pooled(d_results);
     {

@@ -57,8 +57,10 @@ protected:
         d_changed = true;
     }
 
-    /// As set_constellation(), from a message or tag. Logs what it can't use, and returns false.
-    bool take_constellation(const pmt::pmt_t& message);
+    /// As set_constellation(), from a message or tag; returns whether the points changed. What it
+    /// can't use it logs, and if that `describes_samples`, windows are invalid until the next
+    /// change.
+    bool take_constellation(const pmt::pmt_t& message, bool describes_samples);
 
     ::renyi::SnrResult last() const;
     std::vector<double> last_subcarriers() const;
@@ -85,7 +87,9 @@ private:
 
     std::mutex d_settings_mutex;
     Settings d_settings;
-    std::atomic<bool> d_changed{true};
+    /// The user's own candidates, whose probabilities a name in a message keeps.
+    std::vector<::renyi::Constellation> d_given;
+    std::atomic<bool> d_changed{true}, d_unknown{false};
 
     std::optional<::renyi::SnrEstimator> d_estimator;
     std::vector<::renyi::SnrSmoother> d_smoothers;

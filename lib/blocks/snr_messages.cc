@@ -25,6 +25,13 @@ std::vector<Constellation> to_candidates(const pmt::pmt_t& message) {
     if (pmt::is_symbol(message)) return ::renyi::candidates(pmt::symbol_to_string(message));
     if (pmt::is_c32vector(message)) return listed(pmt::c32vector_elements(message));
     if (pmt::is_c64vector(message)) return listed(pmt::c64vector_elements(message));
+    if (pmt::is_vector(message) && pmt::length(message) > 0 &&
+        pmt::is_symbol(pmt::vector_ref(message, 0))) {
+        std::string names;
+        for (std::size_t i = 0; i < pmt::length(message); ++i)
+            names += pmt::symbol_to_string(pmt::vector_ref(message, i)) + ",";
+        return ::renyi::candidates(names);
+    }
     if (pmt::is_vector(message)) {
         std::vector<std::complex<double>> points(pmt::length(message));
         for (std::size_t i = 0; i < points.size(); ++i) {

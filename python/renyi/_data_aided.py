@@ -26,6 +26,8 @@ def data_aided_snr(
 ) -> SnrResult:
     """Es/N0 of a preamble or of evenly spaced pilots, at any gain, phase and carrier offset.
 
+    Unless `carrier_locked`, drift and slow phase noise are followed.
+
     `reference` holds the symbols sent, aligned with `x` and at any scale; one row serves a whole
     batch. It takes 8 symbols or more. A wrong or misaligned reference gives "no_signal".
 
@@ -82,13 +84,37 @@ def _fit(x: NDArray, sent: NDArray, locked: bool) -> NDArray:
     count = kept.sum(axis=-1)
     fitted = (1 if locked else 1.5) + (dc[:, 0] != 0)
     noise = (kept * error).sum(axis=-1) / (count - fitted)
-    signal = abs(gain[:, 0]) ** 2 * (abs(sent) ** 2).mean(axis=-1) - fitted * noise / count
+    gain = abs(gain[:, 0])
+    if not locked:
+        gain, noise = _follow_phase(kept * (x - dc), kept * carrier, count, gain, noise)
+    signal = gain**2 * (abs(sent) ** 2).mean(axis=-1) - fitted * noise / count
     signal = signal.clip(0)
     # The log of a mean of n exponentials is 1 / 2n too low.
     snr = signal / (noise * np.exp(0.5 / (count - fitted)) + 1e-300)
     with np.errstate(over="ignore"):
         power = (signal + noise) * scale[:, 0] ** 2
     return np.stack([snr, power, (frequency[:, 0] + 0.5) % 1 - 0.5, count], axis=-1)
+
+
+def _follow_phase(
+    x: NDArray, carrier: NDArray, count: NDArray, gain: NDArray, noise: NDArray
+) -> tuple[NDArray, NDArray]:
+    """The gain and noise with each symbol's phase from its neighbours, where that is better."""
+    from scipy.ndimage import uniform_filter1d
+
+    z, energy = x * carrier.conj(), (abs(carrier) ** 2).sum(axis=-1) + 1e-300
+    for width in (257, 65, 17):
+        if 4 * width > x.shape[-1]:
+            continue
+        around = width * uniform_filter1d(z, width, mode="constant") - z
+        turn = around / (abs(around) + 1e-300)
+        new_gain = (z * turn.conj()).real.sum(axis=-1) / energy
+        error = (abs(x - new_gain[:, None] * turn * carrier) ** 2).sum(axis=-1)
+        # The neighbours' own noise adds 1 / 2 (width - 1) to the error.
+        new_noise = error / (count - 1) / (1 + 0.5 / (width - 1))
+        better = new_noise < noise * (1 - 5 / np.sqrt(width * count))
+        gain, noise = np.where(better, new_gain, gain), np.where(better, new_noise, noise)
+    return gain, noise
 
 
 def _limited(x: NDArray) -> NDArray:

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <stdexcept>
 
 namespace renyi {
@@ -66,6 +67,11 @@ Constellation::Constellation(const std::vector<std::complex<double>>& points,
     }
     for (auto& point : d_points) point /= std::sqrt(power / total);
     for (double& p : d_probabilities) p /= total;
+}
+
+std::complex<double> Constellation::mean() const {
+    return std::inner_product(d_points.begin(), d_points.end(), d_probabilities.begin(),
+                              std::complex<double>());
 }
 
 bool Constellation::unchanged_by(std::complex<double> a, std::complex<double> b) const {

@@ -39,7 +39,7 @@ private:
     void refine_without_headers(Hypothesis& hypothesis);
 
     std::vector<Hypothesis> d_hypotheses;
-    double d_impulse_limit = 0;
+    ScaledWindow::Limits d_limits;
     ScaledWindow d_window;
     CarrierSearch d_carrier;
     Refiner d_refiner;
@@ -59,7 +59,9 @@ SnrEstimator::Impl::Impl(std::vector<Constellation> list, SnrOptions chosen)
     d_hypotheses = hypotheses_for(candidates);
     for (const auto& hypothesis : d_hypotheses) {
         // At any SNR, noise carries a point beyond this power less than once in 1e6 samples.
-        d_impulse_limit = std::max(d_impulse_limit, hypothesis.model->peak_power() + 13);
+        const double mean = hypothesis.model->mean_ratio();
+        d_limits.peak = std::max(d_limits.peak, hypothesis.model->peak_power() * (1 + mean) + 13);
+        d_limits.mean = std::max(d_limits.mean, 5 + 2 * mean);
     }
 }
 
@@ -132,7 +134,7 @@ SnrResult SnrEstimator::Impl::estimate(const std::complex<float>* samples, std::
     if (count < min_window) return result;
     check_window(count, 0, sizeof *samples);
     const simd::FlushDenormals flush;
-    const auto content = d_window.load(samples, count, d_impulse_limit);
+    const auto content = d_window.load(samples, count, d_limits);
     if (content == ScaledWindow::Content::not_finite) return result;
     if (content == ScaledWindow::Content::constant) {
         result.snr_db = min_snr_db;
@@ -146,7 +148,11 @@ SnrResult SnrEstimator::Impl::estimate(const std::complex<float>* samples, std::
     if (d_window.mean_in_doubt()) {
         const double as_offset = fit_envelopes(true);
         d_window.centre(false);
-        if (fit_envelopes(true) < as_offset) d_window.centre(true);
+        // Points with a mean of their own also look denser without it, so it gets a head start.
+        const double own = d_hypotheses[0].model->mean_ratio();
+        const bool expected = std::norm(d_window.moments().mean) > 0.15 * own / (1 + own);
+        const double head_start = expected ? 1.5 * count * std::log1p(own) : 0;
+        if (fit_envelopes(true) + head_start < as_offset) d_window.centre(true);
     }
     return read(identify(count));
 }
@@ -206,8 +212,10 @@ SnrResult SnrEstimator::Impl::read(const Hypothesis& best) {
     }
 
     // Twice 3 is a one-sided likelihood-ratio test at 0.7%, and the line's adds 0.2%.
+    const double threshold = 3 + 40.0 / d_window.span().size;
     const bool has_signal =
-        best.has_line || best.envelope.over_noise > 3 || result.snr_db - 6 * reading.std_db > 0;
+        result.std_db < max_std_db / 4 && (best.has_line || best.envelope.over_noise > threshold ||
+                                           result.snr_db - 6 * reading.std_db > 0);
     const bool mismatch = ladder.mismatch || (!best.has_line && best.expected_line() > 45);
     result.status = mismatch                      ? SnrStatus::mismatch
                     : !has_signal                 ? SnrStatus::no_signal

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/snr/judge.h"
 
+#include <numeric>
+
 #include "core/snr/ladder_model.h"
 
 namespace renyi::snr {
@@ -21,6 +23,42 @@ bool is_oversampled(simd::Span x, const simd::Moments& moments) {
     return near > 0.22 && (near > 0.7 || near - correlation(far) > 0.2);
 }
 
+/// Whether the samples lie on a grid coarse enough to pass for structure within this noise.
+bool is_coarse(simd::Span x, double noise) {
+    std::vector<float> values(x.re, x.re + std::min<std::size_t>(x.size, 512));
+    std::sort(values.begin(), values.end());
+    values.erase(std::unique(values.begin(), values.end()), values.end());
+    std::adjacent_difference(values.begin(), values.end(), values.begin());
+    if (values.size() < 2) return false;
+    return std::pow(*std::min_element(values.begin() + 1, values.end()), 2) > noise / 50;
+}
+
+/// Whether the samples sit so clearly on the points that a poor ladder fit can only mean that the
+/// data favour some of them. A smaller constellation that fits a part of the points does not count.
+bool sits_on_points(const Refined& refined, const LadderModel& model, simd::Span x, double power) {
+    const bool dense = model.collision() < 0.1;
+    const double excess_power = std::abs(std::log((refined.signal + refined.noise) / power));
+    if (refined.clarity < (dense ? 0.65 : 0.9) || excess_power > 0.35) return false;
+    const simd::Lags lags{1, std::min<std::size_t>(32, x.size - 1)};
+    std::array<double, simd::rungs_per_group> sums{};
+    simd::add_rung_sums(x, lags, 2 * refined.noise, sums.data());
+    const auto even =
+        model.mean(2 * refined.noise, refined.signal * model.variance_share(), refined.noise);
+    return sums[0] / lags.pairs(x.size) < (dense ? 3.2 : 1.9) * even.value;
+}
+
+/// Whether one steady tone accounts for what was taken for the signal.
+bool is_bare_carrier(const Hypothesis& hypothesis, simd::Span x, const simd::Moments& moments) {
+    const double share = hypothesis.model->ladder().variance_share();
+    if (moments.variance() < 0.15 * share * moments.power) return true;
+    const std::size_t count = std::min<std::size_t>(x.size - 1, 1024) / simd::block * simd::block;
+    if (count == 0 || share < 0.7) return false;
+    const double tone = std::abs(simd::lag_product(x, 1, count)) / moments.power;
+    const Estimate& reading = hypothesis.reading();
+    return tone - 2 / std::sqrt(count) >
+           std::max(0.25, 0.67 * reading.signal / (reading.signal + reading.noise));
+}
+
 /// Hausman's test. If the model holds, the difference between an efficient estimate and another
 /// has the difference of their variances.
 bool agree(const Estimate& efficient, const Estimate& robust, double deviations) {
@@ -30,7 +68,7 @@ bool agree(const Estimate& efficient, const Estimate& robust, double deviations)
 }
 
 bool confirms(const LadderFit& ladder, const Refined& refined) {
-    const bool unbalanced = refined.off_centre && !ladder.ideal && !refined.decisive;
+    const bool unbalanced = refined.off_centre > 0.1 && !ladder.ideal && !refined.decisive;
     // Heavy-tailed noise lifts the ladder, while the likelihood keeps to the noise's whole power.
     const double lift = ladder.snr_db() - refined.snr_db();
     const bool lifted = refined.heavy_tailed && lift > 0 && lift < 0.2 + 4 * ladder.std_db;
@@ -57,7 +95,10 @@ bool Judge::worth_refining(const ScaledWindow& window, const Hypothesis& hypothe
     const Model& model = *hypothesis.model;
     const std::size_t count = window.span().size, planned = lags(window, hypothesis, true);
     if (planned * model.collision() < 16) return true;  // too few equal pairs to near the bound
-    const double bound = db_per_log / std::sqrt(count * model.likelihood().information(snr_db).snr);
+    const double bound =
+        db_per_log /
+        std::sqrt(count *
+                  model.likelihood().information(snr_db - to_db(1 + model.mean_ratio())).snr);
     return bound < 0.97 * ladder_std_db(model.ladder(), snr_db, count, planned);
 }
 
@@ -107,15 +148,15 @@ std::pair<LadderFit, bool> Judge::climb_ladder(const ScaledWindow& window,
                                                const Hypothesis& hypothesis) {
     const auto [x, moments] = ladder_input(window, hypothesis);
     const LadderModel& model = hypothesis.model->ladder();
-    // A bare carrier, once turned back, is little more than its mean.
-    if (!(moments.variance() > 0.15 * model.variance_share() * moments.power)) {
+    // A noiseless carrier, once turned back, leaves nothing to measure.
+    if (!(moments.variance() > 1e-5 * moments.power))
         return {{{1e-9, 1, max_std_db}, 0, true}, false};
-    }
-    const bool oversampled = is_oversampled(x, moments);
+    const bool not_symbols = is_oversampled(x, moments) || is_bare_carrier(hypothesis, x, moments);
     const auto& refined = hypothesis.refined;
     const auto fit = [&](simd::Span part, double variance, const LadderPlan& plan) {
         LadderFit ladder = fit_ladder(model, part, variance, plan);
-        ladder.mismatch = ladder.mismatch || oversampled;
+        ladder.mismatch = ladder.mismatch || not_symbols ||
+                          (ladder.fine_structure && !is_coarse(window.span(), ladder.noise));
         if (!refined) return ladder;
         ladder.noise /= 1 - refined->noise_taken;
         // Sure decisions give the gain whatever the data; the noise needs the second opinion.
@@ -144,12 +185,29 @@ std::pair<LadderFit, bool> Judge::climb_ladder(const ScaledWindow& window,
         const LadderFit guard = fit(part, (brief ? simd::moments(part) : moments).variance(), plan);
         if (!guard.mismatch && confirms(guard, *refined)) return {guard, true};
     }
-    const LadderFit ladder =
+    LadderFit ladder =
         fit(x, moments.variance(), {lags(window, hypothesis, false), may_shorten, {}, resolved});
-    // Without the carrier the ladder's model is only roughly right, so it has less say.
-    const bool by_radii = d_options.refine && (!hypothesis.has_carrier || hypothesis.blurred) &&
-                          hypothesis.envelope.snr_db() < 20 &&
-                          agree(hypothesis.envelope, ladder, 10);
+    if (ladder.mismatch && !not_symbols && refined && refined->converged &&
+        sits_on_points(*refined, model, x, moments.power)) {
+        ladder.mismatch = false;
+        return {ladder, true};
+    }
+    // Unbalanced data shift the rings' shares, which is all that tells the SNR of merged points.
+    if (refined && refined->clarity < 0.65 && !ladder.ideal &&
+        hypothesis.model->likelihood().radial_variance() > 0.01) {
+        ladder.std_db = std::hypot(ladder.std_db, 4 * refined->off_centre);
+    }
+    if (hypothesis.has_carrier && !hypothesis.blurred) return {ladder, false};
+
+    // Without the carrier the ladder's model is only roughly right, so it has less say. Radii much
+    // sharper than the ladder's clouds mean that the points turn.
+    const EnvelopeFit& radii = hypothesis.envelope;
+    const bool turning =
+        radii.snr_db() - ladder.snr_db() > 5 * std::hypot(radii.std_db, ladder.std_db);
+    const bool by_radii =
+        d_options.refine && radii.snr_db() < 20 && (turning || agree(radii, ladder, 10));
+    if (turning && (!by_radii || (d_options.carrier_locked && !hypothesis.has_carrier)))
+        ladder.mismatch = true;
     return {ladder, by_radii};
 }
 

@@ -331,12 +331,14 @@ LadderFit fit_ladder(const LadderModel& model, simd::Span x, double variance,
         const double power = variance * fit->power(), noise = power * noise_share(fit->snr_db());
         const double std_db =
             plan.claim ? fit->std_db() : error_bar(model, *fit, x.size, lags.count);
-        const bool mismatch =
-            fit->chi_square() > tolerable_chi_square || fit->departure() > 2.9 ||
-            (!plan.resolved &&
-             fit->has_fine_structure(plan.claim ? next_group(x, variance, m) : m.all));
-        return {
-            {(power - noise) / model.variance_share(), noise, std_db}, lags.count, mismatch, ideal};
+        const bool mismatch = fit->chi_square() > tolerable_chi_square || fit->departure() > 2.9;
+        const bool fine = !plan.resolved &&
+                          fit->has_fine_structure(plan.claim ? next_group(x, variance, m) : m.all);
+        return {{(power - noise) / model.variance_share(), noise, std_db},
+                lags.count,
+                mismatch,
+                fine,
+                ideal};
     }
 }
 

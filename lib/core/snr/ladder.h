@@ -25,6 +25,7 @@ struct LadderFit : Estimate {
     std::size_t lags = 0;
 
     bool mismatch = false;
+    bool fine_structure = false;  ///< what was taken for noise has structure within it
     bool ideal = false;  ///< the model fits with no allowance for unbalanced data or outliers
 };
 

@@ -18,8 +18,7 @@ LadderModel::LadderModel(const Constellation& constellation)
     const Eigen::Map<const Eigen::ArrayXcd> points(constellation.points().data(), count);
     d_probability = Eigen::Map<const Eigen::ArrayXd>(constellation.probabilities().data(), count);
     d_collision = d_probability.square().sum();
-    const std::complex<double> centre((d_probability * points.real()).sum(),
-                                      (d_probability * points.imag()).sum());
+    const std::complex<double> centre = constellation.mean();
     d_variance_share = 1 - std::norm(centre);
     const double spread = std::sqrt(d_variance_share);
     d_re = (points.real() - centre.real()) / spread;

@@ -17,10 +17,21 @@ simd::Mixture::Point kernel_point(std::complex<double> point, double probability
             static_cast<float>(-std::log2(probability))};
 }
 
+Constellation centred(const Constellation& constellation) {
+    auto points = constellation.points();
+    const auto mean = constellation.mean();
+    for (auto& point : points) point -= mean;
+    return Constellation(points, constellation.probabilities());
+}
+
 }  // namespace
 
 LikelihoodModel::LikelihoodModel(const Constellation& constellation)
-    : d_quadrant(constellation.unchanged_by(0, 1) && constellation.unchanged_by(0, -1)),
+    : LikelihoodModel(centred(constellation), constellation.mean()) {}
+
+LikelihoodModel::LikelihoodModel(const Constellation& constellation, std::complex<double> mean)
+    : d_mean(mean),
+      d_quadrant(constellation.unchanged_by(0, 1) && constellation.unchanged_by(0, -1)),
       d_octant(d_quadrant && constellation.unchanged_by(0, {0, 1})),
       d_representatives(representatives(constellation, 160)) {
     const auto& points = constellation.points();

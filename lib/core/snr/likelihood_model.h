@@ -34,9 +34,15 @@ struct Information {
 };
 
 /// The likelihood of a constellation in Gaussian noise with rare outliers.
+///
+/// The points' mean can't be told from a DC term, so here it is removed, and "signal" is the
+/// variance of the points.
 class LikelihoodModel {
 public:
     explicit LikelihoodModel(const Constellation& constellation);
+
+    /// The mean that was removed, at unit power.
+    std::complex<double> mean() const { return d_mean; }
 
     /// Lists the points that samples can reach at this signal and noise power.
     void prepare(double signal, double noise, simd::Mixture& mixture) const;
@@ -57,9 +63,11 @@ private:
         double log_gain, coupling, log_snr, noise, log_phase, shift;
     };
 
+    LikelihoodModel(const Constellation& constellation, std::complex<double> mean);
     void find_levels(const Constellation& constellation);
     Row make_row(double snr_db) const;
 
+    std::complex<double> d_mean;
     bool d_quadrant, d_octant;
     std::vector<Point> d_points;  ///< nearest the sector first
     std::vector<Point> d_levels;  ///< empty unless I and Q are independent and alike

@@ -24,6 +24,8 @@ public:
 
     /// The chance that two symbols are equal.
     double collision() const { return d_collision; }
+    /// The power of the mean over the variance of the points.
+    double mean_ratio() const { return 1 / (1 - std::norm(d_constellation.mean())) - 1; }
     /// The power of the outermost point.
     double peak_power() const { return d_peak_power; }
 

@@ -12,7 +12,13 @@ Refined Refiner::run(const LikelihoodModel& model, int symmetry, simd::Span x,
     constexpr int most_passes = 20;
     constexpr double least_noise = 1e-6;
     Refined fit;
-    fit.signal = start.signal;
+    const double share = 1 - std::norm(model.mean());
+    for (Track& track : tracks) {
+        if (track.has_leak || share > 1 - 1e-8) continue;
+        track.leak = std::sqrt(start.signal) * model.mean();
+        track.has_leak = true;
+    }
+    fit.signal = start.signal * share;
     fit.noise = start.noise;
     bool climbing = start.snr_db() > 23;
     for (int i = 0; i < most_passes && !fit.converged; ++i) {
@@ -41,11 +47,11 @@ Refined Refiner::run(const LikelihoodModel& model, int symmetry, simd::Span x,
             pass.fourth += sums.fourth;
 
             pass.log_kernel += sums.log_kernel;
-            if (model.radial_variance() > 0.01)
+            if (model.radial_variance() > 0.01 && share > 0.99)
                 find_headers(x, track, sums,
                              fit.noise / 2 + 0.35 * model.radial_variance() * fit.signal);
-            update_phase(track, stiff.phase, pass);
             update_dc(track, sums, stiff, symmetry, pass);
+            update_phase(track, stiff.phase, pass);
         }
         if (pass.weight < 0.5 * pass.samples) break;
 
@@ -86,6 +92,7 @@ Refined Refiner::run(const LikelihoodModel& model, int symmetry, simd::Span x,
         fit.walk_doubt_db = db_per_log * information.phase_growth * pass.wander / (2 * pass.weight);
 
         fit.decisive = information.decisive();
+        fit.clarity = information.noise * pass.weight / pass.samples;
         // For Gaussian noise this ratio is 2, with a standard deviation of 2 / sqrt(n).
         const double kurtosis = pass.fourth * pass.weight / (pass.squared * pass.squared);
         fit.heavy_tailed = fit.decisive && kurtosis > 2 + 8 / std::sqrt(pass.weight);
@@ -97,9 +104,12 @@ Refined Refiner::run(const LikelihoodModel& model, int symmetry, simd::Span x,
         fit.converged = aligned && moved_db < (fit.decisive ? 1 : std::min(0.3, 0.7 * fit.std_db));
         if (fit.snr_db() < -10) break;
     }
-    fit.off_centre = std::any_of(tracks.begin(), tracks.end(), [](const Track& track) {
-        return std::norm(track.dc) + std::norm(track.leak) > 0.01;
-    });
+    fit.signal /= share;
+    const std::complex<float> expected(std::sqrt(fit.signal) * model.mean());
+    for (const Track& track : tracks) {
+        fit.off_centre =
+            std::max<double>(fit.off_centre, std::abs(track.dc) + std::abs(track.leak - expected));
+    }
     return fit;
 }
 
@@ -142,9 +152,12 @@ void Refiner::update_phase(Track& track, double information, Pass& pass) {
         d_phases[b] = track.phases[b] + phase_score_per_error * variance * d_pieces[b].tangential;
     }
     const PhaseFit fit = smooth_phases(d_phases, variance, track.frequency != 0);
-    double moved = 0;
-    for (std::size_t b = 0; b < d_phases.size(); ++b)
+    double moved = 0, turned = 0;
+    for (std::size_t b = 0; b < d_phases.size(); ++b) {
+        turned += d_phases[b] - track.phases[b];
         moved += std::pow(d_phases[b] - track.phases[b], 2);
+    }
+    if (track.has_leak) track.leak *= std::polar<float>(1, -turned / d_phases.size());
     track.phases.swap(d_phases);
     track.constant = fit.constant;
     track.slope = fit.slope / (2 * M_PI * track.piece);

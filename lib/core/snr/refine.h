@@ -17,10 +17,12 @@ struct Refined : Estimate {
 
     /// How far the reading could be off for the phase walk taken, or not taken, as noise.
     double walk_doubt_db = 0;
+    /// The information on the noise, relative to that with known symbols and no outliers.
+    double clarity = 0;
     /// Decisions are sure, and the errors have heavier tails than Gaussian noise.
     bool heavy_tailed = false;
-    /// A track has a large DC term, which unbalanced data would also give.
-    bool off_centre = false;
+    /// The size of the largest DC term, which unbalanced data would also give.
+    double off_centre = 0;
 };
 
 /// Samples [begin, end) of a window.

@@ -17,7 +17,8 @@ bool is_significant(const simd::Moments& moments, std::size_t count) {
 }  // namespace
 
 ScaledWindow::Content ScaledWindow::load(const std::complex<float>* x, std::size_t count,
-                                         double limit) {
+                                         Limits limits) {
+    d_limits = limits;
     d_source = x;
     d_count = count;
     d_source_unit = 1;
@@ -25,14 +26,15 @@ ScaledWindow::Content ScaledWindow::load(const std::complex<float>* x, std::size
     d_moments = simd::moments(x, count);
     const bool floats_suffice = d_moments.power > 1e-25 && d_moments.power < 1e25 &&
                                 d_moments.variance() > 0.01 * d_moments.power;
-    if (floats_suffice && scale(is_significant(d_moments, count)) <= limit) return Content::samples;
+    if (floats_suffice && centre(is_significant(d_moments, count)) <= limits.peak)
+        return Content::samples;
 
-    const Content content = set_impulses_aside(limit);
-    if (content == Content::samples) scale(is_significant(d_moments, count));
+    const Content content = set_impulses_aside();
+    if (content == Content::samples) centre(is_significant(d_moments, count));
     return content;
 }
 
-ScaledWindow::Content ScaledWindow::set_impulses_aside(double limit) {
+ScaledWindow::Content ScaledWindow::set_impulses_aside() {
     // Each round measures the samples that the last one kept, about the last one's mean.
     std::complex<double> mean;
     double variance = 0, bound = HUGE_VAL;
@@ -55,7 +57,7 @@ ScaledWindow::Content ScaledWindow::set_impulses_aside(double limit) {
         mean += shift;
         // Rounding leaves a variance this uncertain when the mean has just moved far.
         variance = std::max(energy / count - std::norm(shift), 1e-13 * std::norm(shift));
-        bound = limit * variance;
+        bound = d_limits.peak * variance;
         kept = count;
         if (settled) break;
     }
@@ -63,12 +65,12 @@ ScaledWindow::Content ScaledWindow::set_impulses_aside(double limit) {
 
     // A mean far beyond the data's own is dropped here, while the digits are still there.
     const double gain = 1 / std::sqrt(variance);
-    const auto kept_mean =
-        std::norm(mean) < 3 * variance ? mean * gain : mean * (2 / std::abs(mean));
+    const auto kept_mean = mean * std::min(gain, std::sqrt(2 * d_limits.mean / std::norm(mean)));
+    const double far = impulse_place * std::sqrt(1 + std::norm(kept_mean));
     d_cleaned.resize(d_count);
     for (std::size_t i = 0; i < d_count; ++i) {
         const auto deviation = std::complex<double>(d_source[i]) - mean;
-        d_cleaned[i] = std::norm(deviation) > bound ? impulse_place : deviation * gain + kept_mean;
+        d_cleaned[i] = std::norm(deviation) > bound ? far : deviation * gain + kept_mean;
     }
     d_source = d_cleaned.data();
     d_source_unit = variance;
@@ -77,7 +79,7 @@ ScaledWindow::Content ScaledWindow::set_impulses_aside(double limit) {
     return Content::samples;
 }
 
-float ScaledWindow::scale(bool remove_mean) {
+float ScaledWindow::centre(bool remove_mean) {
     d_centred = remove_mean;
     d_planes.resize(d_count);
     const float peak =
@@ -88,11 +90,7 @@ float ScaledWindow::scale(bool remove_mean) {
 }
 
 bool ScaledWindow::mean_in_doubt() const {
-    return d_centred && std::norm(d_moments.mean) < 3 * d_moments.variance();
-}
-
-void ScaledWindow::centre(bool remove_mean) {
-    scale(remove_mean);
+    return d_centred && std::norm(d_moments.mean) < d_limits.mean * d_moments.variance();
 }
 
 double ScaledWindow::unit() const {

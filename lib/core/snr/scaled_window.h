@@ -16,14 +16,19 @@ class ScaledWindow {
 public:
     enum class Content : std::uint8_t { samples, constant, not_finite };
 
-    /// Takes in `x`, which must outlive this window's use. A sample is an impulse if its power is
-    /// over `limit` times the mean. The mean is removed if it is significant.
-    Content load(const std::complex<float>* x, std::size_t count, double limit);
+    /// What the constellations can account for, in multiples of the variance.
+    struct Limits {
+        double peak = 0;  ///< the power beyond which a sample is an impulse
+        double mean = 0;  ///< the power beyond which a mean is surely a DC offset
+    };
+
+    /// Takes in `x`, which must outlive this window's use. A significant mean is removed.
+    Content load(const std::complex<float>* x, std::size_t count, Limits limits);
 
     /// Whether the mean was removed, and could yet be the data's rather than a DC offset.
     bool mean_in_doubt() const;
-    /// Scales the window again, with or without its mean.
-    void centre(bool remove_mean);
+    /// Scales the window again, with or without its mean, and returns its peak power.
+    float centre(bool remove_mean);
     bool centred() const { return d_centred; }
 
     simd::Span span() const { return d_planes.span(); }
@@ -40,11 +45,11 @@ public:
     static void drop_impulses(simd::Planes& planes);
 
 private:
-    Content set_impulses_aside(double limit);
-    float scale(bool remove_mean);
+    Content set_impulses_aside();
 
     const std::complex<float>* d_source = nullptr;
     std::size_t d_count = 0;
+    Limits d_limits;
     simd::Moments d_moments{};
     double d_source_unit = 1;
     bool d_centred = false;

@@ -32,7 +32,14 @@ SnrResult SnrSmoother::update(SnrResult result) {
     }
     if (d_weight == 0) d_above = d_below = 0;
 
-    const double weight = 1 / (result.std_db * result.std_db);
+    // A weak signal that reads high by chance also gets a smaller error bar, by up to a factor of
+    // two in 1.5 dB. Weighting by that part would bias the mean.
+    double std_db = result.std_db;
+    if (d_weight > 0) {
+        const double explained = std::exp2(std::abs(result.snr_db - d_snr_db) / 1.5);
+        std_db = std::clamp(d_std_db, std_db / explained, std_db * explained);
+    }
+    const double weight = 1 / (std_db * std_db);
     d_weight = d_keep * d_weight + weight;
     const double share = weight / d_weight;
     d_snr_db += share * (result.snr_db - d_snr_db);
@@ -41,7 +48,9 @@ SnrResult SnrSmoother::update(SnrResult result) {
     d_variance = std::pow(1 - share, 2) * d_variance + share * share / weight;
 
     result.snr_db = d_snr_db;
-    result.std_db = std::sqrt(d_variance);
+    // A window's own bias, which grows as its variance, does not average out.
+    result.std_db =
+        std::min(d_std_db, std::hypot(std::sqrt(d_variance), 0.2 * d_std_db * d_std_db));
     result.noise_power = d_power / (1 + std::pow(10, d_snr_db / 10));
     result.signal_power = d_power - result.noise_power;
     return result;

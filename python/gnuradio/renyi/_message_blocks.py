@@ -107,7 +107,7 @@ class snr_thresholds(gr.basic_block):
 
     "no_signal" selects mode 0, and "mismatch" and "invalid" change nothing. Each other report sends
     the mode on `mode`, and as the pair ("mode" . n) on `index`. A report with several subcarriers
-    gives a vector of modes, and a bare number counts as an SNR with no error.
+    gives a vector of modes. It also takes the PDUs of `pdu_snr`, and a bare number as an exact SNR.
     """
 
     def __init__(self, thresholds_db: Sequence[float], *, hysteresis_db: float = 0.5) -> None:
@@ -161,7 +161,12 @@ class snr_thresholds(gr.basic_block):
 
 def _lower_ends(report: Any) -> list[float]:
     """Each subcarrier's; minus infinity without a signal, and NaN without a reading."""
-    fields = report if isinstance(report, dict) else {"snr_db": report + 0.0}
+    if isinstance(report, tuple) and len(report) == 2 and isinstance(report[0], dict):
+        report = report[0]  # a PDU
+    fields = dict(report) if isinstance(report, dict) else {"snr_db": report + 0.0}
+    for key in ("status", "std_db"):
+        if f"snr_{key}" in fields:
+            fields[key] = fields[f"snr_{key}"]
     status = np.asarray(fields.get("status", "ok"))
     if "snr_db" not in fields and "status" in fields:
         fields["snr_db"] = math.nan
