@@ -9,7 +9,7 @@
 #include <mutex>
 
 #include "blocks/report.h"
-#include "blocks/window_loop.h"
+#include "blocks/window_block.h"
 
 namespace gr::renyi {
 namespace {
@@ -59,21 +59,18 @@ pmt::pmt_t report_of(const CoherenceEstimate& estimate, bool active, std::uint64
     return dict;
 }
 
-class coherence_detector_c_impl final : public coherence_detector_c {
+class coherence_detector_c_impl final : public WindowBlock<coherence_detector_c, DetectorSettings> {
 public:
     explicit coherence_detector_c_impl(const DetectorSettings& settings)
         : gr::block("coherence_detector_c",
                     io_signature::make(settings.layout.channels, settings.layout.channels,
                                        sizeof(gr_complex)),
                     io_signature::make(0, 1, sizeof(float))),
-          d_settings(settings),
-          d_windower(settings.layout.samples, settings.hop, sizeof(gr_complex),
-                     settings.layout.channels),
+          WindowBlock(settings),
           d_used(settings) {
         d_last.msc = d_last.generalized_coherence = d_last.pvalue = d_last.rejected_fraction = NAN;
         message_port_register_out(d_report_port);
         message_port_register_out(d_detection_port);
-        set_tag_propagation_policy(TPP_DONT);
     }
 
     double msc() const override { return read(d_last.msc); }
@@ -86,20 +83,12 @@ public:
     bool active() const override { return read(d_active); }
     std::string status() const override { return read(d_valid) ? "ok" : "invalid"; }
 
-    std::int64_t window() const override { return read(d_settings.layout.samples); }
-    std::int64_t hop() const override { return read(d_settings.hop); }
     double pfa() const override { return read(d_settings.options.pfa); }
     double min_msc() const override { return read(d_settings.options.min_msc); }
     std::string method() const override { return read(d_settings.method); }
     std::int64_t max_delay() const override { return read(d_settings.options.max_delay); }
     double hysteresis() const override { return read(d_settings.hysteresis); }
 
-    void set_window(std::int64_t window) override {
-        change([&](auto& settings) { settings.layout.samples = window; });
-    }
-    void set_hop(std::int64_t hop) override {
-        change([&](auto& settings) { settings.hop = hop; });
-    }
     void set_pfa(double pfa) override {
         change([&](auto& settings) { settings.options.pfa = pfa; });
     }
@@ -119,53 +108,17 @@ public:
         change([&](auto& settings) { settings.hysteresis = hysteresis; });
     }
 
-    void forecast(int, gr_vector_int& required) override {
-        std::fill(required.begin(), required.end(), 1);
-    }
-
-    int general_work(int noutput_items, gr_vector_int& ninput_items,
-                     gr_vector_const_void_star& inputs, gr_vector_void_star& outputs) override {
-        follow_settings();
-        return for_each_window(*this, d_windower, noutput_items, ninput_items, inputs, outputs,
-                               [this](float* out) { measure(out); });
-    }
-
 private:
-    template <class T>
-    T read(const T& member) const {
-        const std::lock_guard lock(d_mutex);
-        return member;
-    }
-
-    template <class Edit>
-    void change(const Edit& edit) {
-        const std::lock_guard lock(d_mutex);
-        DetectorSettings settings = d_settings;
-        edit(settings);
-        settings.check();
-        d_settings = std::move(settings);
-        d_changed = true;
-    }
-
-    /// Takes up new settings, and starts afresh if the stream has.
-    void follow_settings() {
-        const std::uint64_t position = nitems_read(0);
-        if (position != d_windower.position()) d_windower.restart(position);
-        const std::lock_guard lock(d_mutex);
-        if (!d_changed) return;
-        d_changed = false;
-        if (d_used.layout.samples != d_settings.layout.samples || d_used.hop != d_settings.hop) {
-            d_windower.reshape(d_settings.layout.samples, d_settings.hop, position);
-        }
-        d_used = d_settings;
+    void configure(const DetectorSettings& settings) override {
+        d_used = settings;
         d_estimator = std::make_unique<::renyi::CoherenceEstimator>(d_used.layout, d_used.options);
         d_trigger.configure({0.0}, d_used.hysteresis);
     }
 
-    void measure(float* out) {
+    double measure(const ::renyi::Windower& window) override {
         std::array<const float*, ::renyi::max_channels> channels{};
         for (std::int64_t c = 0; c < d_used.layout.channels; ++c)
-            channels[c] = d_windower.data<float>(c);
+            channels[c] = window.data<float>(c);
         const CoherenceEstimate& estimate = d_estimator->estimate(channels.data());
         const bool was_active = d_trigger.level() > 0;
         if (estimate.valid) d_trigger.update(margin(estimate, d_used.options));
@@ -176,26 +129,23 @@ private:
             d_active = active;
             if (estimate.valid) d_last = estimate;
         }
-        if (out != nullptr) *out = static_cast<float>(estimate.msc);
-        if (active == was_active && !has_listener(*this, d_report_port)) return;
-        const auto report = report_of(estimate, active, d_windower.offset());
-        message_port_pub(d_report_port, report);
-        if (active != was_active) message_port_pub(d_detection_port, report);
+        if (active != was_active || has_listener(*this, d_report_port)) {
+            const auto report = report_of(estimate, active, window.offset());
+            message_port_pub(d_report_port, report);
+            if (active != was_active) message_port_pub(d_detection_port, report);
+        }
+        return estimate.msc;
     }
 
     const pmt::pmt_t d_report_port = pmt::mp("report");
     const pmt::pmt_t d_detection_port = pmt::mp("detection");
 
-    // Shared with callers. The lock is never held while a window is measured.
-    mutable std::mutex d_mutex;
-    DetectorSettings d_settings;
-    bool d_changed = true;
+    // Shared with callers, under d_mutex.
     CoherenceEstimate d_last;
     bool d_valid = false;
     bool d_active = false;
 
     // The scheduler thread's own.
-    ::renyi::Windower d_windower;
     DetectorSettings d_used;
     std::unique_ptr<::renyi::CoherenceEstimator> d_estimator;
     ::renyi::Thresholds d_trigger{{0.0}, 0};
