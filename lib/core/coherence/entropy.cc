@@ -8,6 +8,8 @@
 #include <random>
 #include <tuple>
 
+#include "core/simd/pair_sums.h"
+
 namespace renyi::coherence {
 namespace {
 
@@ -28,15 +30,22 @@ Pairs pairs_for(std::size_t n, bool real) {
 
 /// (5.19), for a diagonal kernel. For real data its square, which then has the same expectation.
 double potential(const Plane* x, std::size_t channels, const double* kernel, const Pairs& pairs) {
-    std::array<float, 2> rates{};
+    const std::size_t n = pairs.samples;
+    const Planes scaled(channels, n);
+    std::vector<const float*> rows;
     for (std::size_t c = 0; c < channels; ++c) {
-        rates[c] = static_cast<float>(1 / (ln2 * kernel[c] * (pairs.real ? 2 : 1)));
+        const auto gain = static_cast<float>(1 / std::sqrt(kernel[c] * (pairs.real ? 2 : 1)));
+        simd::taper_samples(x[c], n, 0, gain, nullptr, 0, scaled[c]);
+        simd::pad(scaled[c].re + n, 1e16F);
+        rows.push_back(scaled[c].re);
+        if (!pairs.real) rows.push_back(scaled[c].im);
     }
+    const std::size_t adjacent = pairs.lags == n - 1 ? pairs.lags : 1;
     double sum = 0, count = 0;
-    for (std::size_t k = 0; k < pairs.lags; ++k) {
-        const std::size_t lag = 1 + k * (pairs.samples - 1) / pairs.lags;
-        sum += simd::lag_kernel_sum(x, channels, pairs.samples, lag, rates.data());
-        count += pairs.samples - lag;
+    for (std::size_t k = 0; k < pairs.lags; k += adjacent) {
+        const simd::Lags lags{1 + k * (n - 1) / pairs.lags, adjacent};
+        sum += simd::kernel_sum(rows.data(), rows.size(), n, lags);
+        count += lags.pairs(n);
     }
     return std::pow(std::max(sum, 1e-3) / count, pairs.real ? 2 : 1);
 }

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
 #include "core/simd/covariance_kernels.h"
+#include "core/simd/planes.h"
 
 namespace renyi::coherence {
 
@@ -15,14 +15,11 @@ inline constexpr double ln2 = 0.6931471805599453;
 /// Zeroed I and Q buffers for several channels, aligned and padded for the kernels.
 class Planes {
 public:
-    Planes(std::size_t channels, std::size_t samples) {
-        constexpr std::size_t line = 16;  // floats in a cache line
-        const std::size_t stride = (samples + simd::run_length + line - 1) / line * line;
-        d_storage.resize(2 * channels * stride + line);
-        float* next = d_storage.data();
-        next += line - reinterpret_cast<std::uintptr_t>(next) / sizeof(float) % line;
-        for (std::size_t c = 0; c < channels; ++c, next += 2 * stride) {
-            d_planes.push_back({next, next + stride});
+    Planes(std::size_t channels, std::size_t samples) : d_storage(channels) {
+        static_assert(simd::padding >= simd::run_length);
+        for (auto& channel : d_storage) {
+            channel.resize(samples);
+            d_planes.push_back({channel.re(), channel.im()});
         }
     }
     Planes(const Planes&) = delete;
@@ -32,7 +29,7 @@ public:
     const Plane* data() const { return d_planes.data(); }
 
 private:
-    std::vector<float> d_storage;
+    std::vector<simd::Planes> d_storage;
     std::vector<Plane> d_planes;
 };
 
