@@ -65,15 +65,26 @@ def speed() -> None:
     batched("64 samples, batched", impulsive((4000, 2, 64)))
     batched("1e6 samples", impulsive((1, 2, 10**6)))
     batched("`coherence_spectrum`, 1e5 samples", impulsive((1, 2, 10**5)), renyi.coherence_spectrum)
+    long = 1, 2, 10**5
+    band = scenes.oversampled(rng, scenes.one_channel(long)) + scenes.impulses(rng, long)
+    strong = scenes.received(10 * band + scenes.gaussian(rng, long))
+    batched("The same, with a shared band at +26 dB", strong, renyi.coherence_spectrum)
     peer = partial(signal.coherence, x[:, 0], x[:, 1])
     block = partial(through_block, np.hstack(x[:16]), 10 * 500 * 1024)
     compare("`coherence_detector_c`, with its sources", 500 * 1024, block, peer, more=10)
 
 
 def false_alarms() -> None:
-    table("Noise; nominal 1%", "2 channels", "4 channels", "`max_delay=16`", "2 groups of 2")
+    table(
+        "Noise; nominal 1%",
+        "2 channels",
+        "4 channels",
+        "`max_delay=16`",
+        "4 channels, `max_delay=16`",
+        "2 groups of 2",
+    )
     for name, noise in scenes.NOISES.items():
-        rates = np.zeros(4)
+        rates = np.zeros(5)
         for _ in range(5):
             x = scenes.received(noise(rng, (1000, 4, 1024)))
             pairs, test = x.reshape(-1, 2, 1024), partial(renyi.coherence, pfa=0.01)
@@ -81,6 +92,7 @@ def false_alarms() -> None:
                 test(pairs),
                 test(x),
                 test(pairs, max_delay=16),
+                test(x, max_delay=16),
                 test(x, groups=[[0, 1], [2, 3]]),
             )
             rates += [result.detected.mean() / 5 for result in results]
@@ -121,7 +133,21 @@ def accuracy() -> None:
     )
 
 
+def near_outliers() -> None:
+    levels, shape = (8, 12, 16, 20), (300, 1024)
+    table("Outliers", *(f"+{level} dB" for level in levels))
+    for share in 0.01, 0.05, 0.1, 0.25:
+        noise, hit = scenes.gaussian(rng, shape), rng.random(shape) < share
+        kinds = scenes.gaussian(rng, shape), rng.choice([-1, 1], shape)
+        powers = [
+            [renyi.variance(noise + hit * kind * 10 ** (level / 20)).mean() for kind in kinds]
+            for level in levels
+        ]
+        row(f"{share:.0%}", *(f"{gaussian:.2f}, {fixed:.2f}" for gaussian, fixed in powers))
+
+
 if __name__ == "__main__":
     speed()
     false_alarms()
     accuracy()
+    near_outliers()

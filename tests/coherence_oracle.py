@@ -47,16 +47,32 @@ def _distance(x, covariance):
     return (x.conj() * np.linalg.solve(regular, x)).sum(axis=0).real, regular
 
 
-def covariance(x, level_bursts=False):
-    x, units, runs = map(np.array, zip(*map(_normalised, x), strict=True))
-    if level_bursts:
-        x = x * np.sqrt(4 / np.maximum(np.sort(runs, axis=0)[-2], 4))
+def _kernel_covariance(x):
     d, width, estimate = _differences(x), max(8, 2 * len(x)), np.eye(len(x))
     for _ in range(2):
         distance, regular = _distance(d, estimate)
         k = _kernel(distance / width, x)
         moment = (k * d) @ d.conj().T / k.sum()
         estimate = np.linalg.inv(np.linalg.inv(moment) - np.linalg.inv(width * regular)) / 2
+    return estimate
+
+
+def kernel_variance(x):
+    """What the kernel's two passes read on their own, for one channel."""
+    x, unit, _ = _normalised(x)
+    return _kernel_covariance(x[None])[0, 0].real * unit**2
+
+
+def covariance(x, level_bursts=False):
+    x, units, runs = map(np.array, zip(*map(_normalised, x), strict=True))
+    if level_bursts:
+        x = x * np.sqrt(4 / np.maximum(np.sort(runs, axis=0)[-2], 4))
+    estimate = _kernel_covariance(x)
+    slack = 1 + 3 / _dimensions(x) / x.shape[1] ** 0.5
+    medians = slack * np.maximum(runs[:, ::32].mean(axis=1), 1)
+    excess = np.maximum(estimate.diagonal().real / medians, 1)
+    shrink = (excess * np.minimum(excess, 1.6)) ** 0.5
+    estimate = estimate / np.outer(shrink, shrink)
     shape = len(x) * _dimensions(x) / 2
     cut = shape + 3 * shape**0.5 + 3
     k = np.clip(5.5 - 5 * _distance(x, estimate)[0] * _dimensions(x) / 2 / cut, 0, 1)
@@ -77,7 +93,11 @@ def pvalue(x):
     envelopes = n * np.sum(abs(a * b) ** 2) / powers.prod()
     shape = 1 / (1 + (abs((scores**2).sum(axis=1)) / powers).prod() ** 2)
     msc = abs(np.vdot(a, b)) ** 2 / powers.prod()
-    return gammaincc(shape, -shape * (n / envelopes / memory - 3 + shape) * np.log1p(-msc))
+    independent, order = n / envelopes / memory, 1 + 1 / shape
+    evidence = -(independent - 3 + shape) * np.log1p(-msc)
+    concentration = memory * np.sum(abs(a * b) ** 4) / np.sum(abs(a * b) ** 2) ** 2
+    first = max(concentration - order / independent, 0) / 2 * (evidence / order - 1)
+    return gammaincc(shape, shape * evidence * (1 + min(first + 20 / 9 * first**2, 0.3)))
 
 
 def _potential(x, kernel_variances):

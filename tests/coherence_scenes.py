@@ -67,5 +67,6 @@ NOISES = {
     "Cauchy": lambda r, s: gaussian(r, s) / r.standard_normal(s),
     "One bit": lambda r, s: _signs(gaussian(r, s)),
     "Three levels, mostly zero": lambda r, s: quantised(gaussian(r, s), 2.5),
+    "Each sample held 4 times": lambda r, s: gaussian(r, s)[..., ::4].repeat(4, axis=-1),
     "Real, with impulses": lambda r, s: (gaussian(r, s) + impulses(r, s)).real,
 }

@@ -79,9 +79,10 @@ def test_false_alarms_stay_near_the_nominal_rate(rng, noise):
     assert 0.02 < renyi.coherence(x, pfa=0.05).detected.mean() < 0.085
 
 
-def test_pulses_that_keep_step_in_both_channels_are_no_false_alarm(rng):
-    x = gaussian(rng, (1000, 2, 256)).repeat(4, axis=-1)
-    assert 0.03 < renyi.coherence(x, pfa=0.05).detected.mean() < 0.075
+@pytest.mark.parametrize("noise", ["Three levels, mostly zero", "Each sample held 4 times"])
+def test_a_delay_search_in_sparse_or_held_noise_is_not_too_cautious(rng, noise):
+    x = NOISES[noise](rng, (2000, 4, 1024))
+    assert 0.03 < renyi.coherence(x, pfa=0.05, max_delay=16).detected.mean() < 0.07
 
 
 def test_a_weak_signal_is_detected_with_and_without_impulses(rng):
@@ -115,6 +116,29 @@ def test_impulses_bias_neither_msc_nor_variance(rng, signal, msc):
     assert result.msc.mean() == pytest.approx(msc, abs=0.01)
     assert result.rejected_fraction.mean() == pytest.approx(1 - 0.95**2, abs=0.01)
     np.testing.assert_allclose(10 * np.log10(renyi.variance(x).mean(axis=0)), [0, 40], atol=0.1)
+
+
+@pytest.mark.parametrize("part", [np.asarray, np.real])
+@pytest.mark.parametrize("share", [0.05, 0.25])
+@pytest.mark.parametrize("level_db", [8, 12, 20])
+def test_near_outliers_add_less_variance_than_under_the_kernel_alone(rng, part, share, level_db):
+    noise = part(gaussian(rng, (30, 1024)))
+    x = noise + part(impulses(rng, noise.shape, share, level_db))
+    by_kernel = np.mean([oracle.kernel_variance(window) for window in wide(x)])
+    assert 0 < renyi.variance(x).mean() - noise.var() < 0.8 * (by_kernel - noise.var())
+
+
+def test_many_outliers_of_one_size_are_left_out(rng):
+    outliers = rng.choice([-4, 0, 4], (50, 1024), p=[0.1, 0.8, 0.1])
+    power = renyi.variance(gaussian(rng, outliers.shape) + outliers)
+    assert power.mean() == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize("part", [np.asarray, np.real])
+@pytest.mark.parametrize("step", [0.33, 0.4, 0.67, 1])
+def test_a_quantised_median_does_not_lower_the_variance(rng, part, step):
+    x = part(quantised(gaussian(rng, (50, 1024)), step))
+    assert renyi.variance(x).mean() == pytest.approx(x.var(), rel=0.02)
 
 
 def test_clean_two_level_and_sparse_signals_keep_their_variance(rng):
@@ -220,6 +244,12 @@ def test_the_size_of_an_outlier_does_not_matter(simd_target, rng, outlier):
     result = renyi.coherence(x)
     np.testing.assert_allclose(result.covariance, clean.covariance, atol=0.03)
     assert result.detected
+
+
+def test_a_repeated_huge_value_does_not_round_the_others_away(rng):
+    x = gaussian(rng, (8000,))
+    x[::50] = 1e12
+    assert renyi.variance(x) == pytest.approx(1, abs=0.05)
 
 
 @given(st.integers(-70, 70), st.floats(-3, 3), st.floats(0, 1e9), st.sampled_from(METHODS))

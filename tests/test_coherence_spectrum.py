@@ -32,6 +32,22 @@ def test_impulses_neither_lower_a_shared_band_nor_smear_it(hit_channels, level):
     assert msc[abs(frequencies) > 0.16].mean() < 0.01
 
 
+def test_impulses_under_a_strong_tone_are_found():
+    rng, n = np.random.default_rng(3), 30_000
+    clean = 30 * np.exp(0.7j * np.arange(n)) + gaussian(rng, (2, n))
+    x = received(clean + impulses(rng, (1, n), 0.02))
+    expected = signal.coherence(*clean, nperseg=128)[1]
+    np.testing.assert_allclose(renyi.coherence_spectrum(*x, nperseg=128)[1], expected, atol=0.05)
+
+
+@pytest.mark.parametrize("outlier", [1e4, 3e38])
+def test_the_size_of_an_impulse_does_not_matter(outlier):
+    x = correlated(np.random.default_rng(4), (1, 2, 8000), 0.5)[0] * np.float32(1e-3)
+    expected = signal.coherence(*x, nperseg=64)[1]
+    x[:, ::50] = outlier
+    np.testing.assert_allclose(renyi.coherence_spectrum(*x, nperseg=64)[1], expected, atol=0.03)
+
+
 def test_identical_silent_and_non_finite_channels():
     rng = np.random.default_rng(2)
     x = gaussian(rng, (1024,)) + impulses(rng, (1024,))

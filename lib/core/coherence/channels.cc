@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <optional>
 
 namespace renyi::coherence {
@@ -84,7 +85,10 @@ Survey survey(const float* input, std::size_t n, bool real) {
         for (const float b : magnitudes) ties += a == b;
     }
     Survey result{quantile(magnitudes, 0.5), std::nullopt};
-    if (ties > magnitudes.size()) result.mode = commonest(probes<48>(input, n, real));
+    if (ties == magnitudes.size()) return result;
+    // Samples are taken relative to the mode, so a huge repeated outlier would round them away.
+    const auto mode = commonest(probes<48>(input, n, real));
+    if (result.magnitude == 0 || std::abs(mode) / 1e3F <= result.magnitude) result.mode = mode;
     return result;
 }
 
@@ -151,6 +155,12 @@ void Channels::normalise(Plane x, std::complex<float> mean, float resolution, Le
     level.unit /= gain;
     level.resolution = resolution / variance;
     for (std::size_t r = 0; r < runs(); ++r) level.run_power[r] /= power;
+}
+
+double Channels::run_variance(std::size_t channel, bool real) const {
+    const auto first = d_levels[channel].run_power.begin();
+    const double mean = std::max(std::reduce(first, first + runs(), 0.0) / runs(), 1.0);
+    return mean * median_power(d_real) / median_power(real);
 }
 
 void Channels::score(std::size_t channel, Plane out) {

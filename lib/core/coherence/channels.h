@@ -27,6 +27,10 @@ public:
     /// A kernel narrower than this would take every other value for an impulse.
     double resolution(std::size_t channel) const { return d_levels[channel].resolution; }
 
+    /// The variance of real or circular Gaussian noise whose median power is the mean of the
+    /// runs' medians, or the window's if more. It follows fading, but not scattered outliers.
+    double run_variance(std::size_t channel, bool real) const;
+
     /// Writes a channel's scores, with zero mean: its samples with strong runs turned down to the
     /// window's level and with impulses tapered away by a Gaussian kernel. Unless robust, its
     /// samples.

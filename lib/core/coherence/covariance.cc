@@ -127,15 +127,32 @@ WeightedCovariance::WeightedCovariance(const ChannelLayout& layout)
       d_real_cut(layout.channels, true),
       d_complex_cut(layout.channels, false) {}
 
-/// Whether every channel is real, or a real signal in a complex stream, whose tails are as long as
-/// a real one's.
-bool WeightedCovariance::on_one_axis(const Channels& channels) {
-    for (std::size_t c = 0; !channels.real() && c < channels.count(); ++c) {
-        // The taper removes the impulses.
-        simd::taper_samples(d_differences[c], fewest_pairs, 0, 1, nullptr, 0.1F, d_tapered[0]);
-        if (simd::impropriety(d_tapered[0], fewest_pairs) < 0.8) return false;
+/// Whether a channel is real, or a real signal in a complex stream, whose tails are as long as a
+/// real one's.
+bool WeightedCovariance::on_one_axis(const Channels& channels, std::size_t channel) {
+    if (channels.real()) return true;
+    // The taper removes the impulses.
+    simd::taper_samples(d_differences[channel], fewest_pairs, 0, 1, nullptr, 0.1F, d_tapered[0]);
+    return simd::impropriety(d_tapered[0], fewest_pairs) >= 0.8;
+}
+
+/// Outliers that are many and near widen the kernel's estimate until they pass for noise. They move
+/// the medians far less, so where a channel's estimate exceeds its medians', it is taken as far
+/// below theirs, within a limit that spares the noise itself.
+template <class Matrix>
+void WeightedCovariance::hold_to_medians(const Channels& channels, Matrix& covariance) {
+    for (std::size_t c = 0; c < channels.count(); ++c) {
+        const auto excess_if = [&](bool real) {
+            const double slack =
+                1 + (real ? 3 : 1.5) / std::sqrt(channels.samples());  // for chance
+            return covariance(c, c).real() / (slack * channels.run_variance(c, real));
+        };
+        if (excess_if(false) <= 1) continue;
+        const double excess = std::max(excess_if(on_one_axis(channels, c)), 1.0);
+        const double gain = 1 / std::sqrt(excess * std::min(excess, 1.6));
+        covariance.row(c) *= gain;
+        covariance.col(c) *= gain;
     }
-    return true;
 }
 
 void WeightedCovariance::take_differences(const Channels& channels) {
@@ -161,7 +178,8 @@ template <class Matrix>
 void WeightedCovariance::estimate_with(const Channels& channels, CovarianceEstimate& out) {
     const auto size = static_cast<Eigen::Index>(channels.count());
     take_differences(channels);
-    const bool real = on_one_axis(channels);
+    bool real = true;
+    for (std::size_t c = 0; real && c < channels.count(); ++c) real = on_one_axis(channels, c);
     // The first kernel is diagonal, and must be wide enough for a signal that every channel shares.
     const double width = std::max(8.0, 2.0 * size);
     Matrix covariance = Matrix::Identity(size, size);
@@ -174,6 +192,7 @@ void WeightedCovariance::estimate_with(const Channels& channels, CovarianceEstim
         covariance = undo_kernel(second_moment<Matrix>(moments, size, false), kernel);
     }
 
+    hold_to_medians(channels, covariance);
     const Cut& cut = real ? d_real_cut : d_complex_cut;
     moments_under(channels.planes().data(), channels.samples(), regularised(covariance, channels),
                   cut.distance, simd::Weight::flat_top, moments);

@@ -27,7 +27,9 @@ private:
     template <class Matrix>
     void estimate_with(const Channels& channels, CovarianceEstimate& out);
     void take_differences(const Channels& channels);
-    bool on_one_axis(const Channels& channels);
+    bool on_one_axis(const Channels& channels, std::size_t channel);
+    template <class Matrix>
+    void hold_to_medians(const Channels& channels, Matrix& covariance);
 
     std::size_t d_pairs;
     Planes d_differences;

@@ -19,7 +19,7 @@ const std::complex<float>* padded_spectrum(Fft& fft, std::size_t size, Plane x, 
 
 }  // namespace
 
-std::int64_t best_delay(Plane a, Plane b, std::size_t n, std::size_t reach) {
+Delays best_delays(Plane a, Plane b, std::size_t n, std::size_t reach) {
     // Segments of `a` meet the same stretch of `b` with `reach` more either side, so the cost per
     // sample does not grow with the window.
     const std::size_t size =
@@ -41,24 +41,27 @@ std::int64_t best_delay(Plane a, Plane b, std::size_t n, std::size_t reach) {
     std::copy(cross.begin(), cross.end(), fft.input());
     const auto* correlation = fft.run() + reach;
 
-    std::int64_t best = 0;
     const auto strength = [&](std::int64_t delay) {
         return std::norm(std::complex<double>(correlation[delay])) / (n - std::abs(delay));
     };
-    double strongest = strength(0);
+    Delays best{};
+    std::array<double, best.size()> strongest{};
     for (auto delay = -static_cast<std::int64_t>(reach); delay <= std::int64_t(reach); ++delay) {
-        if (strength(delay) <= strongest) continue;
-        strongest = strength(delay);
-        best = delay;
+        double own_strength = strength(delay);
+        if (own_strength <= strongest.back()) continue;
+        std::int64_t own_delay = delay;
+        for (std::size_t rank = 0; rank < best.size(); ++rank) {
+            if (own_strength <= strongest[rank]) continue;
+            std::swap(own_strength, strongest[rank]);
+            std::swap(own_delay, best[rank]);
+        }
     }
     return best;
 }
 
-double pvalue_after_search(double pvalue, double deviations, double neighbours, std::size_t reach) {
-    // A further delay is a new chance only if its neighbour did not pass too. This share runs from
-    // 1 in white noise down to Rice's rate of level crossings in oversampled noise.
-    const double fresh = std::erf(deviations * std::sqrt((1 - neighbours) / (2 + 2 * neighbours)));
-    return -std::expm1((1 + 2 * reach * fresh) * std::log1p(-pvalue));
+double fresh_share(double deviations, double neighbours) {
+    // From 1 in white noise down to Rice's rate of level crossings in oversampled noise.
+    return std::erf(deviations * std::sqrt((1 - neighbours) / (2 + 2 * neighbours)));
 }
 
 }  // namespace renyi::coherence

@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "core/coherence/covariance.h"
-#include "core/coherence/delay.h"
 #include "core/fft.h"
 
 namespace renyi::coherence {
@@ -15,11 +14,21 @@ namespace {
 constexpr std::size_t longest_transform = 16384;
 /// A channel with less score power than this per sample holds only rounding errors.
 constexpr double silence = 1e-24;
+/// Products count as sparse above this kurtosis. Those of Gaussian noise's scores have about 3.
+constexpr double sparse_kurtosis = 15;
 
 /// Bands about 16 bins wide, but enough of them in a short window to see oversampling.
 std::size_t band_count(std::size_t n) {
     const std::size_t size = std::min(next_power_of_two(3 * n / 4), longest_transform);
     return std::max(size / 16, std::min<std::size_t>(size / 4, 64));
+}
+
+/// The factor by which a sum of few terms of random phase is better evidence than a Gaussian one,
+/// since it has shorter tails. `concentration` is about 1 over their number. These are the first
+/// terms of the tail's series in it, limited where the series fails.
+double short_tail_gain(double evidence, double shape, double concentration) {
+    const double first = concentration / 2 * (evidence / (1 + 1 / shape) - 1);
+    return 1 + std::min(first + 20.0 / 9 * first * first, 0.3);
 }
 
 }  // namespace
@@ -70,9 +79,9 @@ void IndependenceTest::measure_spectrum(std::size_t channel) {
     if (total > 0) std::for_each(bands, bands + d_bands, [&](double& band) { band *= 1 / total; });
 }
 
-/// The samples per independent product of the two channels: 1 if white, 4 if 4 times oversampled.
-double IndependenceTest::memory(std::size_t a, std::size_t b, Plane x, Plane y, std::size_t n,
-                                std::complex<double> mean_product) const {
+IndependenceTest::Memory IndependenceTest::memory(std::size_t a, std::size_t b, Plane x, Plane y,
+                                                  std::size_t n, std::complex<double> mean_product,
+                                                  bool sparse) const {
     // The overlap of the spectra, in pairs of bands and in single ones.
     const double *p = &d_spectra[a * d_bands], *q = &d_spectra[b * d_bands];
     double coarse = 0, fine = 0;
@@ -80,7 +89,7 @@ double IndependenceTest::memory(std::size_t a, std::size_t b, Plane x, Plane y, 
         coarse += (p[i] + p[i + 1]) * (q[i] + q[i + 1]) * d_bands / 2;
         fine += (p[i] * q[i] + p[i + 1] * q[i + 1]) * d_bands;
     }
-    if (coarse < 1.25) return std::max(coarse, 1.0);
+    if (coarse < 1.25) return {std::max(coarse, 1.0)};
 
     // The products' own autocorrelation is noisier, but sees pulses that keep step in both
     // channels, which spectra hide.
@@ -92,10 +101,13 @@ double IndependenceTest::memory(std::size_t a, std::size_t b, Plane x, Plane y, 
         const auto sums = simd::cross_sums(z, z.from(lag), n - lag);
         if (sums.power_a > 0) direct += 2 * sums.product.real() / sums.power_a;
     }
+    // A few clusters of products need not be as long as the spectra say they are on average.
+    if (sparse) return {std::max(direct, 1.0)};
     // Bands blur a filter's edges in proportion to their width, so extrapolate to no width. Not so
     // for a shared tone, which is all edge, and whose products have no memory about their mean.
-    const bool tone = direct - 1 < 0.4 * (coarse - 1);
-    return tone ? coarse : std::max(direct, std::clamp(2 * fine - coarse, coarse, 1.3 * coarse));
+    if (direct - 1 < 0.4 * (coarse - 1)) return {coarse};
+    const double spectral = std::clamp(2 * fine - coarse, coarse, 1.3 * coarse);
+    return {std::max(direct, spectral), std::clamp((direct / spectral - 1.1) / 0.2, 0.0, 1.0)};
 }
 
 double IndependenceTest::neighbour_correlation(std::size_t a, std::size_t b) const {
@@ -121,29 +133,54 @@ IndependenceTest::Evidence IndependenceTest::test_pair(std::size_t a, std::size_
     if (std::min(sums.power_a, sums.power_b) <= silence * n) return {0, 0};
     const double powers = sums.power_a * sums.power_b;
     const double msc = std::min(std::norm(sums.product) / powers, 1 - 1e-7);
-    double independent = n;
-    if (!d_white) {
-        const double envelopes = std::max(n * sums.power_product / powers, 0.5);
-        independent /= envelopes * memory(a, b, x, y, n, sums.product / static_cast<double>(n));
-    }
     // The sum of products has two degrees of freedom for circular signals, and one for real ones.
     const double improper = d_impropriety[a] * d_impropriety[b];
     const double shape = 1 / (1 + improper * improper);
-    const double evidence = -std::max(independent - 3 + shape, 0.0) * std::log1p(-msc);
+    const double concentration =
+        sums.power_product_squared / std::max(sums.power_product * sums.power_product, silence);
+    const bool sparse = !d_white && n * concentration > sparse_kurtosis;
+    double independent = n, excess = 0;
+    Memory shared;
+    if (!d_white) {
+        shared = memory(a, b, x, y, n, sums.product / static_cast<double>(n), sparse);
+        independent /= std::max(n * sums.power_product / powers, 0.5) * shared.samples;
+        // The law of the MSC already allows for some concentration.
+        excess = std::max(shared.samples * concentration - (1 + 1 / shape) / independent, 0.0);
+    }
+    double evidence = -std::max(independent - 3 + shape, 0.0) * std::log1p(-msc);
+    evidence *= short_tail_gain(evidence, shape, excess);
     if (reach == 0) return {evidence, shape};
 
     const double alone = gamma_tail(shape, shape * evidence);
     if (alone < 1e-300) return {shape * evidence, 1};
-    const double neighbours = d_white ? 0 : neighbour_correlation(a, b);
-    const double deviations = std::sqrt(2 * shape * evidence);
-    return {-std::log(pvalue_after_search(alone, deviations, neighbours, reach)), 1};
+    double fresh =
+        fresh_share(std::sqrt(2 * shape * evidence), d_white ? 0 : neighbour_correlation(a, b));
+    // Pulses of one clock peak only at delays that line them up: one for each pulse length.
+    fresh -= shared.in_step * std::max(fresh - 1 / shared.samples, 0.0);
+    const double pvalue = -std::expm1((1 + 2 * reach * fresh) * std::log1p(-alone));
+    return {-std::log(pvalue), 1, sparse};
+}
+
+/// With sparse products the spread of their sum differs from delay to delay, so the strongest
+/// delay need not be the best evidence.
+IndependenceTest::Evidence IndependenceTest::search_pair(std::size_t a, std::size_t b,
+                                                         const Delays& delays,
+                                                         std::size_t reach) const {
+    Evidence best = test_pair(a, b, delays[0], reach);
+    const std::size_t candidates = best.sparse ? delays.size() : 1;
+    for (std::size_t rank = 1; rank < candidates; ++rank) {
+        best.evidence = std::max(best.evidence, test_pair(a, b, delays[rank], reach).evidence);
+    }
+    return best;
 }
 
 double IndependenceTest::run(Channels& channels, std::vector<std::int64_t>& delays) {
     const std::size_t count = channels.count();
     for (std::size_t c = 0; c < count; ++c) channels.score(c, d_scores[c]);
+    std::array<Delays, max_channels> behind_first{};
     for (std::size_t c = 1; d_max_delay > 0 && c < count; ++c) {
-        delays[c] = best_delay(d_scores[0], d_scores[c], d_samples, d_max_delay);
+        behind_first[c] = best_delays(d_scores[0], d_scores[c], d_samples, d_max_delay);
+        delays[c] = behind_first[c][0];
     }
     decorrelate_within_groups();
     for (std::size_t c = 0; c < count; ++c) {
@@ -158,10 +195,10 @@ double IndependenceTest::run(Channels& channels, std::vector<std::int64_t>& dela
         for (std::size_t a = 0; a < b; ++a) {
             if (d_group[a] == d_group[b]) continue;
             const std::size_t reach = a == 0 ? d_max_delay : 2 * d_max_delay;
-            const std::int64_t delay = a == 0 || reach == 0
-                                           ? delays[b]
-                                           : best_delay(d_scores[a], d_scores[b], d_samples, reach);
-            const Evidence pair = test_pair(a, b, delay, reach);
+            const Delays candidates = a == 0 || reach == 0
+                                          ? behind_first[b]
+                                          : best_delays(d_scores[a], d_scores[b], d_samples, reach);
+            const Evidence pair = search_pair(a, b, candidates, reach);
             if (pair.shape == 0) continue;
             evidence += pair.evidence;
             mean += 1;

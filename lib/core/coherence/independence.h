@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/coherence/channels.h"
+#include "core/coherence/delay.h"
 
 namespace renyi::coherence {
 
@@ -24,14 +25,22 @@ private:
     struct Evidence {
         double evidence;
         double shape;
+        bool sparse = false;  ///< a few products make up the sum
+    };
+
+    struct Memory {
+        double samples = 1;  ///< per independent product: 1 if white, 4 if 4 times oversampled
+        double in_step = 0;  ///< from 0 to 1: how surely both channels are pulses of one clock
     };
 
     void decorrelate_within_groups();
     void measure_spectrum(std::size_t channel);
-    double memory(std::size_t a, std::size_t b, Plane x, Plane y, std::size_t n,
-                  std::complex<double> mean_product) const;
+    Memory memory(std::size_t a, std::size_t b, Plane x, Plane y, std::size_t n,
+                  std::complex<double> mean_product, bool sparse) const;
     double neighbour_correlation(std::size_t a, std::size_t b) const;
     Evidence test_pair(std::size_t a, std::size_t b, std::int64_t delay, std::size_t reach) const;
+    Evidence search_pair(std::size_t a, std::size_t b, const Delays& delays,
+                         std::size_t reach) const;
 
     std::size_t d_samples;
     std::vector<std::size_t> d_group;

@@ -32,26 +32,27 @@ HWY_INLINE Vec within(Vec value, std::size_t i, std::size_t n) {
     return hn::IfThenElseZero(hn::FirstN(Floats(), n - i), value);
 }
 
-/// Calls add(i, sums...) for each vector of `n` samples, with `Count` running sums out of five.
+/// Calls add(i, sums...) for each vector of `n` samples, with `Count` running sums out of six.
 /// They move to double precision often enough that long windows lose nothing.
 template <std::size_t Count, class Add>
 HWY_INLINE std::array<double, Count> sum_over(std::size_t n, const Add& add) {
     constexpr std::size_t stretch = 1024;
     std::array<double, Count> sums{};
     for (std::size_t first = 0; first < n; first += stretch) {
-        Vec a = splat(0), b = a, c = a, d = a, e = a;
+        Vec a = splat(0), b = a, c = a, d = a, e = a, f = a;
         const std::size_t end = std::min(n, first + stretch);
         for (std::size_t i = first; i < end; i += lanes()) {
             if constexpr (Count == 1) add(i, a);
             if constexpr (Count == 2) add(i, a, b);
             if constexpr (Count == 3) add(i, a, b, c);
-            if constexpr (Count == 5) add(i, a, b, c, d, e);
+            if constexpr (Count == 6) add(i, a, b, c, d, e, f);
         }
         sums[0] += total(a);
         if constexpr (Count > 1) sums[1] += total(b);
         if constexpr (Count > 2) sums[2] += total(c);
         if constexpr (Count > 3) sums[3] += total(d);
         if constexpr (Count > 4) sums[4] += total(e);
+        if constexpr (Count > 5) sums[5] += total(f);
     }
     return sums;
 }
@@ -215,16 +216,18 @@ std::complex<float> TaperSamples(Plane x, std::size_t n, std::complex<float> cen
 }
 
 void SumCross(Plane a, Plane b, std::size_t n, CrossSums& out) {
-    const auto sums = sum_over<5>(
-        n, [&](std::size_t i, Vec& re, Vec& im, Vec& power_a, Vec& power_b, Vec& both) HWY_ATTR {
-            const Vec a_re = within(load(a.re + i), i, n), a_im = within(load(a.im + i), i, n);
-            const Vec b_re = within(load(b.re + i), i, n), b_im = within(load(b.im + i), i, n);
-            add_product(a_re, a_im, b_re, b_im, re, im);
-            power_a = hn::Add(power_a, norm(a_re, a_im));
-            power_b = hn::Add(power_b, norm(b_re, b_im));
-            both = hn::MulAdd(norm(a_re, a_im), norm(b_re, b_im), both);
-        });
-    out = {{sums[0], sums[1]}, sums[2], sums[3], sums[4]};
+    const auto sums = sum_over<6>(n, [&](std::size_t i, Vec& re, Vec& im, Vec& power_a,
+                                         Vec& power_b, Vec& both, Vec& squares) HWY_ATTR {
+        const Vec a_re = within(load(a.re + i), i, n), a_im = within(load(a.im + i), i, n);
+        const Vec b_re = within(load(b.re + i), i, n), b_im = within(load(b.im + i), i, n);
+        add_product(a_re, a_im, b_re, b_im, re, im);
+        power_a = hn::Add(power_a, norm(a_re, a_im));
+        power_b = hn::Add(power_b, norm(b_re, b_im));
+        const Vec product = hn::Mul(norm(a_re, a_im), norm(b_re, b_im));
+        both = hn::Add(both, product);
+        squares = hn::MulAdd(product, product, squares);
+    });
+    out = {{sums[0], sums[1]}, sums[2], sums[3], sums[4], sums[5]};
 }
 
 double Impropriety(Plane x, std::size_t n) {
@@ -313,19 +316,6 @@ void WeightedMoments(const Plane* x, std::size_t channels, std::size_t n,
     }
 }
 
-double LagKernelSum(const Plane* x, std::size_t channels, std::size_t n, std::size_t lag,
-                    const float* rates) {
-    return sum_over<1>(n - lag, [&](std::size_t i, Vec& sum) HWY_ATTR {
-        Vec q = splat(0);
-        for (std::size_t c = 0; c < channels; ++c) {
-            const Vec re = hn::Sub(load(x[c].re + i), load(x[c].re + i + lag));
-            const Vec im = hn::Sub(load(x[c].im + i), load(x[c].im + i + lag));
-            q = hn::MulAdd(norm(re, im), splat(rates[c]), q);
-        }
-        sum = hn::Add(sum, within(exp2_neg(q), i, n - lag));
-    })[0];
-}
-
 }  // namespace renyi::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -345,7 +335,6 @@ HWY_EXPORT(CrossProducts);
 HWY_EXPORT(SubtractScaled);
 HWY_EXPORT(AddBandPowers);
 HWY_EXPORT(WeightedMoments);
-HWY_EXPORT(LagKernelSum);
 
 float peak_magnitude(const float* values, std::size_t count) {
     return HWY_DYNAMIC_DISPATCH(PeakMagnitude)(values, count);
@@ -403,11 +392,6 @@ void add_band_powers(const std::complex<float>* spectrum, std::size_t bands, std
 void weighted_moments(const Plane* x, std::size_t channels, std::size_t n,
                       const std::complex<float>* whitener, Weight shape, Moments& out) {
     HWY_DYNAMIC_DISPATCH(WeightedMoments)(x, channels, n, whitener, shape, out);
-}
-
-double lag_kernel_sum(const Plane* x, std::size_t channels, std::size_t n, std::size_t lag,
-                      const float* rates) {
-    return HWY_DYNAMIC_DISPATCH(LagKernelSum)(x, channels, n, lag, rates);
 }
 
 }  // namespace renyi::simd

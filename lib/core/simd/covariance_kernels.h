@@ -52,6 +52,7 @@ struct CrossSums {
     double power_a;
     double power_b;
     double power_product;  ///< |a|^2 |b|^2
+    double power_product_squared;
 };
 CrossSums cross_sums(Plane a, Plane b, std::size_t n);
 
@@ -84,9 +85,5 @@ struct Moments {
 /// `whitener` is lower triangular, laid out as Moments::product.
 void weighted_moments(const Plane* x, std::size_t channels, std::size_t n,
                       const std::complex<float>* whitener, Weight shape, Moments& out);
-
-/// The sum over i < n - lag of 2^-(sum over c of rates[c] |x_c[i] - x_c[i + lag]|^2).
-double lag_kernel_sum(const Plane* x, std::size_t channels, std::size_t n, std::size_t lag,
-                      const float* rates);
 
 }  // namespace renyi::simd
