@@ -43,6 +43,13 @@ def test_drift_and_slow_phase_noise_do_not_count_as_noise():
         )
 
 
+def test_a_long_reference_keeps_to_the_bound():
+    x, sent, _ = burst(np.random.default_rng(5), 10, (2, 100_001))
+    result = renyi.data_aided_snr(x, sent)
+    assert result.std_db == pytest.approx([4.343 * np.sqrt(1.2 / 100_001)] * 2, rel=0.01)
+    assert np.all(abs(result.snr_db - 10) < 4 * result.std_db)
+
+
 def test_statuses():
     rng = np.random.default_rng(2)
     x, sent, _ = burst(rng, 20, (300, 100))

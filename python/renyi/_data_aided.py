@@ -1,6 +1,7 @@
 """SNR from known symbols."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -54,10 +55,15 @@ def data_aided_snr(
 
     valid = np.flatnonzero(np.isfinite(samples).all(axis=-1) & (count >= _FEWEST))
     table = np.full((len(samples), 4), np.nan)
-    step = max(1, 2**16 // max(count, 1))
+    edges = np.linspace(0, count, count // 2**15 + 2, dtype=int)  # pieces that fit the cache
+    step = max(1, 2**15 // max(count, 1))
     for i in range(0, len(valid), step):
         rows = valid[i : i + step]
-        table[rows] = _fit(samples[rows].astype(complex), sent[rows], carrier_locked)
+        pieces = [
+            _fit(samples[rows, a:b].astype(complex), sent[rows, a:b], carrier_locked)
+            for a, b in pairwise(edges)
+        ]
+        table[rows] = pieces[0] if len(pieces) == 1 else _pooled(np.array(pieces))
     return _result(table, count, carrier_locked, batch)
 
 
@@ -65,7 +71,7 @@ def _fit(x: NDArray, sent: NDArray, locked: bool) -> NDArray:
     """Columns of SNR, total power, frequency and the number of samples that were no impulses."""
     scale = abs(x).max(axis=-1, keepdims=True)
     x = x / np.where(scale > 0, scale, 1)
-    sent = sent / abs(sent).max(axis=-1, keepdims=True)
+    sent = sent / (abs(sent).max(axis=-1, keepdims=True) + 1e-300)
     kept = np.ones(x.shape, bool)
     frequency = np.zeros((len(x), 1)) if locked else _peak(_limited(x) * sent.conj())
     time = np.arange(x.shape[-1]) - (x.shape[-1] - 1) / 2
@@ -74,7 +80,7 @@ def _fit(x: NDArray, sent: NDArray, locked: bool) -> NDArray:
         count = kept.sum(axis=-1, keepdims=True)
         if not locked:
             frequency = frequency + _newton(kept * (x - dc) * sent.conj(), frequency, time)
-        carrier = sent * np.exp(2j * np.pi * frequency * time)
+        carrier = sent * _phasor(frequency, time)
         gain, dc = _regress(kept * x, kept * carrier, count)
         error = abs(x - gain * carrier - dc) ** 2
         # Gaussian noise passes 25 times its median power three times in 1e8 samples.
@@ -94,6 +100,22 @@ def _fit(x: NDArray, sent: NDArray, locked: bool) -> NDArray:
     with np.errstate(over="ignore"):
         power = (signal + noise) * scale[:, 0] ** 2
     return np.stack([snr, power, (frequency[:, 0] + 0.5) % 1 - 0.5, count], axis=-1)
+
+
+def _pooled(pieces: NDArray) -> NDArray:
+    """One table from those of a long window's pieces."""
+    snr, power, frequency, count = np.moveaxis(pieces, -1, 0)
+    noise = np.average(power / (1 + snr), 0, count)
+    total = np.average(power, 0, count)
+    columns = total / (noise + 1e-300 * total + 1e-300) - 1, total, frequency[len(pieces) // 2]
+    return np.stack([columns[0].clip(0), *columns[1:], count.sum(0)], axis=-1)
+
+
+def _phasor(frequency: NDArray, time: NDArray) -> NDArray:
+    """exp(2 pi j frequency time), as the outer product of a coarse and a fine one."""
+    step = math.isqrt(len(time)) + 1
+    coarse, fine = (np.exp(2j * np.pi * frequency * t) for t in (time[::step], np.arange(step)))
+    return (coarse[:, :, None] * fine[:, None]).reshape(len(frequency), -1)[:, : len(time)]
 
 
 def _follow_phase(
@@ -136,7 +158,7 @@ def _newton(z: NDArray, frequency: NDArray, time: NDArray) -> NDArray:
     """Two steps towards the periodogram's peak, which stay within its main lobe."""
     change = np.zeros_like(frequency)
     for _ in range(2):
-        turned = z * np.exp(-2j * np.pi * (frequency + change) * time)
+        turned = z * _phasor(-frequency - change, time)
         s0, s1, s2 = (np.sum(turned * time**k, axis=-1, keepdims=True) for k in range(3))
         curvature = (s2 * s0.conj()).real - abs(s1) ** 2
         step = (s1 * s0.conj()).imag / np.where(curvature > 0, 2 * np.pi * curvature, np.inf)

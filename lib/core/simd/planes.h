@@ -41,7 +41,7 @@ public:
         d_size = size;
         if (size + 2 * padding <= d_stride) return;
         d_stride = blocks_in(size) * block + 2 * padding;
-        d_storage.resize(2 * d_stride + block);
+        allocate(2 * d_stride + block);
         const auto address = reinterpret_cast<std::uintptr_t>(d_storage.data());
         d_first = (block - address / sizeof(float) % block) % block;
     }
@@ -59,6 +59,8 @@ public:
     }
 
 private:
+    void allocate(std::size_t floats);
+
     std::vector<float> d_storage;
     std::size_t d_size = 0;
     std::size_t d_stride = 0;
