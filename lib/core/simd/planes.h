@@ -36,6 +36,11 @@ struct Span {
 /// Storage for a Span, aligned to a cache line.
 class Planes {
 public:
+    Planes() = default;
+    Planes(const Planes&) = delete;
+    Planes& operator=(const Planes&) = delete;
+    ~Planes();
+
     /// Growing loses the samples; shrinking keeps them. Call pad() once they are written.
     void resize(std::size_t size) {
         d_size = size;

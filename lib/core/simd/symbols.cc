@@ -35,7 +35,7 @@ struct Separate {
 };
 
 template <class Source>
-HWY_INLINE Moments moments_of(Source source, std::size_t count) {
+HWY_INLINE MeanAndPower moments_of(Source source, std::size_t count) {
     constexpr std::size_t samples_per_sum = 2048;
     const std::size_t lanes = hn::Lanes(Floats()), whole = count - count % lanes;
     std::complex<double> sum;
@@ -66,11 +66,11 @@ HWY_INLINE hn::Vec<Ints> bin_of(Vec radius, float bins_per_unit) {
 
 }  // namespace
 
-Moments InterleavedMoments(const std::complex<float>* x, std::size_t count) {
+MeanAndPower InterleavedMoments(const std::complex<float>* x, std::size_t count) {
     return moments_of(Interleaved{x}, count);
 }
 
-Moments SeparateMoments(Span x) {
+MeanAndPower SeparateMoments(Span x) {
     return moments_of(Separate{x}, x.size);
 }
 
@@ -161,12 +161,12 @@ HWY_AFTER_NAMESPACE();
 namespace renyi::simd {
 
 HWY_EXPORT(InterleavedMoments);
-Moments moments(const std::complex<float>* x, std::size_t count) {
+MeanAndPower moments(const std::complex<float>* x, std::size_t count) {
     return HWY_DYNAMIC_DISPATCH(InterleavedMoments)(x, count);
 }
 
 HWY_EXPORT(SeparateMoments);
-Moments moments(Span x) {
+MeanAndPower moments(Span x) {
     return HWY_DYNAMIC_DISPATCH(SeparateMoments)(x);
 }
 

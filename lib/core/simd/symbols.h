@@ -17,15 +17,15 @@ struct Rotation {
     std::size_t piece;  ///< samples in each, a whole number of blocks
 };
 
-struct Moments {
+struct MeanAndPower {
     std::complex<double> mean;
     double power;  ///< not finite if a sample is not, or overflows
 
     double variance() const { return power - std::norm(mean); }
 };
 
-Moments moments(const std::complex<float>* x, std::size_t count);
-Moments moments(Span x);
+MeanAndPower moments(const std::complex<float>* x, std::size_t count);
+MeanAndPower moments(Span x);
 
 /// Writes (x - centre) * scale, and returns the largest squared magnitude written.
 float split(const std::complex<float>* x, std::size_t count, std::complex<float> centre,

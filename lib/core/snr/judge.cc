@@ -11,7 +11,7 @@ namespace {
 
 /// Whether neighbours are more alike than symbols are, as in oversampled input or a bare carrier.
 /// Unbalanced data raise the correlation at every lag, so a far one is the reference.
-bool is_oversampled(simd::Span x, const simd::Moments& moments) {
+bool is_oversampled(simd::Span x, const simd::MeanAndPower& moments) {
     const std::size_t far = std::min<std::size_t>(x.size / 8, 500) + 1;
     const std::size_t count = std::min<std::size_t>(x.size - far, 2048) / simd::block * simd::block;
     if (count == 0) return false;
@@ -48,7 +48,8 @@ bool sits_on_points(const Refined& refined, const LadderModel& model, simd::Span
 }
 
 /// Whether one steady tone accounts for what was taken for the signal.
-bool is_bare_carrier(const Hypothesis& hypothesis, simd::Span x, const simd::Moments& moments) {
+bool is_bare_carrier(const Hypothesis& hypothesis, simd::Span x,
+                     const simd::MeanAndPower& moments) {
     const double share = hypothesis.model->ladder().variance_share();
     if (moments.variance() < 0.15 * share * moments.power) return true;
     const std::size_t count = std::min<std::size_t>(x.size - 1, 1024) / simd::block * simd::block;
@@ -115,10 +116,10 @@ std::size_t Judge::lags(const ScaledWindow& window, const Hypothesis& hypothesis
 }
 
 /// The samples with the carrier and the impulses taken out.
-std::pair<simd::Span, simd::Moments> Judge::ladder_input(const ScaledWindow& window,
-                                                         const Hypothesis& hypothesis) {
+std::pair<simd::Span, simd::MeanAndPower> Judge::ladder_input(const ScaledWindow& window,
+                                                              const Hypothesis& hypothesis) {
     simd::Span x = window.span();
-    simd::Moments moments = window.moments();
+    simd::MeanAndPower moments = window.moments();
     const auto& tracks = hypothesis.tracks;
     const bool turn =
         hypothesis.has_carrier && (tracks.size() > 1 || !tracks[0].steady()) &&

@@ -27,8 +27,8 @@ public:
 
 private:
     std::size_t lags(const ScaledWindow& window, const Hypothesis& hypothesis, bool as_guard) const;
-    std::pair<simd::Span, simd::Moments> ladder_input(const ScaledWindow& window,
-                                                      const Hypothesis& hypothesis);
+    std::pair<simd::Span, simd::MeanAndPower> ladder_input(const ScaledWindow& window,
+                                                           const Hypothesis& hypothesis);
 
     SnrOptions d_options;
     simd::Planes d_turned, d_part;

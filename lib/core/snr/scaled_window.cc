@@ -10,7 +10,7 @@ namespace {
 constexpr float impulse_place = 400;
 
 /// Chance gives so large a mean once in 8000 windows.
-bool is_significant(const simd::Moments& moments, std::size_t count) {
+bool is_significant(const simd::MeanAndPower& moments, std::size_t count) {
     return std::norm(moments.mean) * count > 9 * moments.variance();
 }
 
@@ -97,7 +97,7 @@ double ScaledWindow::unit() const {
     return d_source_unit * (d_centred ? d_moments.variance() : d_moments.power);
 }
 
-simd::Moments ScaledWindow::moments() const {
+simd::MeanAndPower ScaledWindow::moments() const {
     return {d_centred ? 0 : d_moments.mean / std::sqrt(d_moments.power), 1};
 }
 

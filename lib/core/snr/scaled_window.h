@@ -35,7 +35,7 @@ public:
     /// The input power that 1 stands for.
     double unit() const;
     /// Of span(), less its impulses.
-    simd::Moments moments() const;
+    simd::MeanAndPower moments() const;
     bool has_impulses() const { return d_has_impulses; }
 
     /// Treats samples [begin, end) as impulses.
@@ -50,7 +50,7 @@ private:
     const std::complex<float>* d_source = nullptr;
     std::size_t d_count = 0;
     Limits d_limits;
-    simd::Moments d_moments{};
+    simd::MeanAndPower d_moments{};
     double d_source_unit = 1;
     bool d_centred = false;
     bool d_has_impulses = false;
