@@ -20,7 +20,7 @@ struct Interleaved {
     const std::complex<float>* x;
 
     HWY_INLINE Complex vector(std::size_t i) const {
-        Complex z;
+        Complex z = splat_complex(0);  // GCC cannot inline a default constructor for NEON
         hn::LoadInterleaved2(Floats(), reinterpret_cast<const float*>(x + i), z.re, z.im);
         return z;
     }
