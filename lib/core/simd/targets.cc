@@ -8,7 +8,12 @@ namespace renyi {
 namespace {
 
 const std::vector<std::int64_t>& available() {
-    static const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
+    static const std::vector<std::int64_t> targets = [] {
+        auto found = hwy::SupportedAndGeneratedTargets();
+        // Highway 1.0 lists NEON only beside AES, which a Raspberry Pi 4 lacks, but still runs it.
+        if (found.empty()) found.push_back(HWY_STATIC_TARGET);
+        return found;
+    }();
     return targets;
 }
 
