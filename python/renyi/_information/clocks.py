@@ -16,7 +16,8 @@ def _floor(power: NDArray) -> NDArray:
     """A spectrum's running median."""
     from scipy import ndimage
 
-    return ndimage.median_filter(power, _NEIGHBOURS, mode="mirror")
+    # As a column, because SciPy 1.15.0 to 1.15.2 write past the end of a 1-D array in this mode.
+    return ndimage.median_filter(power[:, None], (_NEIGHBOURS, 1), mode="mirror")[:, 0]
 
 
 def _lines(power: NDArray, height: float) -> NDArray:
