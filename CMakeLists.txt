@@ -1,4 +1,8 @@
 cmake_minimum_required(VERSION 3.20)
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_BINARY_DIR)
+  message(FATAL_ERROR "Building here would overwrite the Makefile. Delete CMakeCache.txt and CMakeFiles, "
+                      "then run: cmake -S . -B build/release")
+endif()
 project(gr-renyi VERSION 0.1.0 LANGUAGES C CXX)
 
 set(RENYI_BLOCKS AUTO CACHE STRING "Build the GNU Radio blocks: ON, OFF, or AUTO where it is found")
@@ -20,7 +24,11 @@ if(RENYI_BLOCKS STREQUAL "AUTO")
 elseif(RENYI_BLOCKS)
   find_package(Gnuradio 3.10 REQUIRED COMPONENTS blocks fft filter analog digital)
 endif()
-message(STATUS "GNU Radio blocks: ${Gnuradio_FOUND}")
+if(Gnuradio_FOUND)
+  message(STATUS "Building the blocks for GNU Radio ${Gnuradio_VERSION} (${Gnuradio_DIR})")
+else()
+  message(STATUS "Building without the GNU Radio blocks")
+endif()
 
 include(cmake/RenyiDependencies.cmake)
 find_package(Eigen3 REQUIRED NO_MODULE)
@@ -33,3 +41,15 @@ endif()
 if(RENYI_TESTS)
   add_subdirectory(tests/core)
 endif()
+
+if(Gnuradio_FOUND)
+  set(gnuradio_data ${CMAKE_INSTALL_DATADIR}/gnuradio)
+  if(SKBUILD)
+    # What a wheel holds here lands under the environment's prefix, not among its packages.
+    set(gnuradio_data ${SKBUILD_DATA_DIR}/share/gnuradio)
+  endif()
+  install(DIRECTORY grc/ DESTINATION ${gnuradio_data}/grc/blocks)
+  install(DIRECTORY examples/ DESTINATION ${gnuradio_data}/examples/renyi
+          FILES_MATCHING PATTERN *.grc PATTERN cpp EXCLUDE PATTERN __pycache__ EXCLUDE)
+endif()
+add_custom_target(uninstall COMMAND ${CMAKE_COMMAND} -P ${PROJECT_SOURCE_DIR}/cmake/uninstall.cmake)

@@ -17,13 +17,20 @@ endfunction()
 renyi_library(core core renyi)
 target_link_libraries(renyi-core PRIVATE hwy::hwy renyi::fftw $<BUILD_INTERFACE:Eigen3::Eigen>)
 target_compile_options(renyi-core PRIVATE -fno-math-errno $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  # The kernels keep vectors in arrays and structs, which vectors of run-time length don't allow.
+  target_compile_definitions(renyi-core
+    PRIVATE "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+endif()
 if(NOT SKBUILD)
+  include(CMakePackageConfigHelpers)
+  write_basic_package_version_file(renyiConfigVersion.cmake COMPATIBILITY SameMinorVersion)
   install(FILES ../cmake/renyiConfig.cmake ../cmake/RenyiDependencies.cmake
+                ${CMAKE_CURRENT_BINARY_DIR}/renyiConfigVersion.cmake
           DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/renyi)
 endif()
 
 if(Gnuradio_FOUND)
   renyi_library(blocks blocks gnuradio)
   target_link_libraries(renyi-blocks PUBLIC renyi-core gnuradio::gnuradio-runtime PRIVATE gnuradio::gnuradio-digital)
-  install(DIRECTORY ${PROJECT_SOURCE_DIR}/grc/ DESTINATION ${CMAKE_INSTALL_DATADIR}/gnuradio/grc/blocks)
 endif()
