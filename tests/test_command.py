@@ -2,6 +2,7 @@ import csv
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -317,3 +318,10 @@ def test_real_recordings(summary, recordings, line, constellation, snr_db):
     name, *flags = line.split()
     out = summary("snr", recordings / name, *flags)
     assert (out["constellation"], out["snr_db"]) == (constellation, pytest.approx(snr_db, abs=0.5))
+
+
+def test_a_missing_package_is_named_without_a_traceback(command, monkeypatch):
+    monkeypatch.setitem(sys.modules, "sigmf", None)
+    Path("iq.sigmf-meta").write_text("{}")
+    status, _, error = command("snr", "iq.sigmf-meta")
+    assert status == 2 and "needs the Python package sigmf" in error

@@ -50,6 +50,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         _say("error", f"{error.filename}: {error.strerror}" if error.filename else error)
     except ValueError as error:
         _say("error", error)
+    except ModuleNotFoundError as error:  # Unlike pip, `make install` brings no dependencies.
+        _say("error", f"this needs the Python package {error.name}, which is not installed")
     except KeyboardInterrupt:
         return 130
     return 2
