@@ -14,6 +14,7 @@ COMMANDS = {
     "snr": "Es/N0 of a recording, with an error bar",
     "coherence": "whether two or more channels share a signal",
     "sweep": "compare estimators on a simulated channel",
+    "grc": "put the blocks of a pip install into GNU Radio Companion",
 }
 """Each is a module here with `add_arguments(parser)` and `run(args)`, which returns the exit
 status and raises ValueError or OSError for bad input."""
