@@ -103,7 +103,8 @@ def test_the_installed_command_reads_a_pipe_without_gnu_radio(iq, kind):
 
 
 def test_help_loads_no_heavy_library():
-    script = "import sys, renyi.cli; renyi.cli._parser(); print(*sys.modules)"
+    parsers = "[cli._parser([name]) for name in cli.COMMANDS]"
+    script = f"import sys; from renyi import cli; {parsers}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"scipy", "matplotlib", "sigmf", "soundfile", "tqdm", "gnuradio"} & set(loaded)
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -52,10 +53,17 @@ public:
     std::size_t hop() const { return d_hop; }
 
 private:
+    struct alignas(64) CacheLine {
+        std::array<std::byte, 64> bytes;
+    };
+
+    std::byte* item(std::size_t channel, std::size_t index) {
+        return reinterpret_cast<std::byte*>(d_buffers[channel].data()) + index * d_item_size;
+    }
     void advance();
 
     std::size_t d_item_size;
-    std::vector<std::vector<std::byte>> d_buffers;
+    std::vector<std::vector<CacheLine>> d_buffers;
     std::size_t d_window = 0;
     std::size_t d_hop = 0;
     std::size_t d_filled = 0;

@@ -72,7 +72,7 @@ def snr(
     def work(part: slice) -> None:
         estimator = first if workers == 1 else _core.SnrEstimator(*options)
         # Converting a few rows at a time keeps them in the cache.
-        step = max(1, 2**16 // max(count, 1))
+        step = max(1, (2**22 if rows.dtype == np.complex64 else 2**17) // max(count, 1))
         for i in range(part.start, min(part.stop, len(rows)), step):
             these = slice(i, min(i + step, part.stop))
             converted, scale = single_precision(rows[these])

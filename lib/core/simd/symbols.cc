@@ -20,11 +20,18 @@ struct Interleaved {
     const std::complex<float>* x;
 
     HWY_INLINE Complex vector(std::size_t i) const {
-        Complex z = splat_complex(0);  // GCC cannot inline a default constructor for NEON
-        hn::LoadInterleaved2(Floats(), reinterpret_cast<const float*>(x + i), z.re, z.im);
-        return z;
+        const auto* floats = reinterpret_cast<const float*>(x + i);
+#if HWY_TARGET == HWY_SCALAR
+        return {load(floats), load(floats + 1)};
+#else
+        // One shuffle each, where LoadInterleaved2 takes several on wide vectors.
+        const Vec low = load(floats), high = load(floats + hn::Lanes(Floats()));
+        return {hn::ConcatEven(Floats(), high, low), hn::ConcatOdd(Floats(), high, low)};
+#endif
     }
-    std::complex<float> sample(std::size_t i) const { return x[i]; }
+    std::complex<float> sample(std::size_t i) const {
+        return x[i];
+    }
 };
 
 struct Separate {

@@ -163,7 +163,10 @@ const Hypothesis& SnrEstimator::Impl::identify(std::size_t count) {
     // A weak signal's first guess needs every sample.
     if (!several() && d_hypotheses[0].envelope.std_db > 1) fit_envelopes(true);
     screen(d_hypotheses, count);
+    double clear_collision = 0;
     for (auto& hypothesis : d_hypotheses) {
+        // Once the samples sit clearly on some points, more points can only be less likely.
+        if (hypothesis.model->collision() < 0.6 * clear_collision) hypothesis.plausible = false;
         if (!hypothesis.plausible) continue;
         // A short burst's radii can hide a strong signal, so look again as if it were one.
         const double guess_db = hypothesis.envelope.snr_db();
@@ -176,6 +179,9 @@ const Hypothesis& SnrEstimator::Impl::identify(std::size_t count) {
             (several() || d_judge.worth_refining(d_window, hypothesis))) {
             const double noise = noise_share(std::max(hypothesis.guess_db, -3.0));
             refine(hypothesis, {1 - noise, noise, 0});
+            if (hypothesis.refined->converged && hypothesis.refined->clarity > 0.98) {
+                clear_collision = std::max(clear_collision, hypothesis.model->collision());
+            }
         }
     }
     Hypothesis& best = d_hypotheses[choose(d_hypotheses)];

@@ -13,7 +13,7 @@ namespace {
 /// Unbalanced data raise the correlation at every lag, so a far one is the reference.
 bool is_oversampled(simd::Span x, const simd::MeanAndPower& moments) {
     const std::size_t far = std::min<std::size_t>(x.size / 8, 500) + 1;
-    const std::size_t count = std::min<std::size_t>(x.size - far, 2048) / simd::block * simd::block;
+    const std::size_t count = std::min<std::size_t>(x.size - far, 1024) / simd::block * simd::block;
     if (count == 0) return false;
     const auto correlation = [&](std::size_t lag) {
         return std::abs(simd::lag_product(x, lag, count) - std::norm(moments.mean)) /
@@ -172,8 +172,8 @@ std::pair<LadderFit, bool> Judge::climb_ladder(const ScaledWindow& window,
     const bool claimed = d_options.refine && refined && refined->converged && !hypothesis.blurred;
     if (claimed) {
         const LadderPlan plan{lags(window, hypothesis, true), may_shorten, *refined, resolved};
-        // A thousand equal pairs are enough to catch a wrong claim.
-        const auto enough = static_cast<std::size_t>(1024 / (plan.lags * model.collision()));
+        // Some hundreds of equal pairs are enough to catch a wrong claim.
+        const auto enough = static_cast<std::size_t>(512 / (plan.lags * model.collision()));
         const bool brief = refined->decisive && in_haste(d_options) && 2 * enough < x.size;
         simd::Span part = x;
         if (brief) {

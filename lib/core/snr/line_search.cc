@@ -20,6 +20,8 @@ Line LineSearch::find(simd::Span x, const std::vector<Harmonic>& harmonics, int 
         const Line line = search(x.part(begin, length), harmonics, symmetry, locked);
         if (std::min(line.evidence, line.lead) > beyond_doubt) return line;
         if (line.evidence > clearest.evidence) clearest = line;
+        // A line that should tower over the noise in a quarter of the window is not there.
+        if (length > 256 && strength * length > 300 && clearest.evidence <= 0) return line;
     }
     const Line whole = search(x, harmonics, symmetry, locked);
     return clearest.evidence > std::max(whole.evidence, 7.0) ? clearest : whole;

@@ -34,7 +34,7 @@ void Windower::reshape(std::int64_t window, std::int64_t hop, std::uint64_t offs
     check_window(window, hop, d_item_size * d_buffers.size());
     d_window = window;
     d_hop = hop == 0 ? window : hop;
-    for (auto& buffer : d_buffers) buffer.resize(d_window * d_item_size);
+    for (auto& buffer : d_buffers) buffer.resize(d_window * d_item_size / sizeof(CacheLine) + 1);
     restart(offset);
 }
 
@@ -50,8 +50,8 @@ void Windower::advance() {
     d_filled = d_window - std::min(d_hop, d_window);
     d_skip = d_hop - std::min(d_hop, d_window);
     if (d_filled == 0) return;
-    for (auto& buffer : d_buffers) {
-        std::memmove(buffer.data(), buffer.data() + d_hop * d_item_size, d_filled * d_item_size);
+    for (std::size_t c = 0; c < d_buffers.size(); ++c) {
+        std::memmove(item(c, 0), item(c, d_hop), d_filled * d_item_size);
     }
 }
 
@@ -62,7 +62,7 @@ std::size_t Windower::feed(const void* const* channels, std::size_t first, std::
     first += skipped;
     const std::size_t taken = std::min(d_window - d_filled, end - first);
     for (std::size_t c = 0; taken > 0 && c < d_buffers.size(); ++c) {
-        std::memcpy(d_buffers[c].data() + d_filled * d_item_size,
+        std::memcpy(item(c, d_filled),
                     static_cast<const std::byte*>(channels[c]) + first * d_item_size,
                     taken * d_item_size);
     }

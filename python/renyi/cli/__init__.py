@@ -20,15 +20,18 @@ COMMANDS = {
 status and raises ValueError or OSError for bad input."""
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
+    """Only a command that `argv` names is loaded, so that help needs no NumPy."""
     parser = argparse.ArgumentParser(
         prog="gr-renyi", description="How good a radio signal is, with an error bar."
     )
     parser.add_argument("--version", action="version", version=f"gr-renyi {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
-        module = importlib.import_module(f".{name}", __name__)
         command = commands.add_parser(name, help=summary, description=summary)
+        if name not in argv[:1]:
+            continue
+        module = importlib.import_module(f".{name}", __name__)
         # Before Python 3.14, argparse takes values such as -12k and -1e4 for flags.
         command._negative_number_matcher = re.compile(r"-\.?\d")
         module.add_arguments(command)
@@ -37,7 +40,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _parser().parse_args(argv)
+    argv = sys.argv[1:] if argv is None else argv
+    args = _parser(argv).parse_args(argv)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)
