@@ -35,7 +35,7 @@ private:
     SnrResult read(const Hypothesis& best);
     double fit_envelopes(bool whole);
     void find_carrier(Hypothesis& hypothesis, double snr_db);
-    void refine(Hypothesis& hypothesis, const Estimate& start);
+    void refine(Hypothesis& hypothesis, const Estimate& start, std::optional<double> to_beat);
     void refine_without_headers(Hypothesis& hypothesis);
 
     std::vector<Hypothesis> d_hypotheses;
@@ -106,10 +106,11 @@ void SnrEstimator::Impl::find_carrier(Hypothesis& hypothesis, double snr_db) {
     hypothesis.has_line = significant >= 0.5 * hypothesis.tracks.size();
 }
 
-void SnrEstimator::Impl::refine(Hypothesis& hypothesis, const Estimate& start) {
+void SnrEstimator::Impl::refine(Hypothesis& hypothesis, const Estimate& start,
+                                std::optional<double> to_beat) {
     const Model& model = *hypothesis.model;
     hypothesis.refined = d_refiner.run(model.likelihood(), model.envelope().symmetry(),
-                                       d_window.span(), start, hypothesis.tracks, several());
+                                       d_window.span(), start, hypothesis.tracks, to_beat);
     hypothesis.headers = d_refiner.headers();
 }
 
@@ -125,7 +126,7 @@ void SnrEstimator::Impl::refine_without_headers(Hypothesis& hypothesis) {
     if (covered == 0 || 4 * covered > d_window.span().size) return;
     for (const Run run : hypothesis.headers) d_window.set_aside(run.begin, run.end);
     const double evidence = hypothesis.refined->log_likelihood;
-    refine(hypothesis, Estimate(*hypothesis.refined));
+    refine(hypothesis, Estimate(*hypothesis.refined), std::nullopt);
     hypothesis.refined->log_likelihood = evidence;  // comparable with the other candidates'
 }
 
@@ -163,7 +164,7 @@ const Hypothesis& SnrEstimator::Impl::identify(std::size_t count) {
     // A weak signal's first guess needs every sample.
     if (!several() && d_hypotheses[0].envelope.std_db > 1) fit_envelopes(true);
     screen(d_hypotheses, count);
-    double clear_collision = 0;
+    double clear_collision = 0, likeliest = -HUGE_VAL;
     for (auto& hypothesis : d_hypotheses) {
         // Once the samples sit clearly on some points, more points can only be less likely.
         if (hypothesis.model->collision() < 0.6 * clear_collision) hypothesis.plausible = false;
@@ -178,7 +179,9 @@ const Hypothesis& SnrEstimator::Impl::identify(std::size_t count) {
         if (hypothesis.has_carrier && (hypothesis.has_line || !several()) &&
             (several() || d_judge.worth_refining(d_window, hypothesis))) {
             const double noise = noise_share(std::max(hypothesis.guess_db, -3.0));
-            refine(hypothesis, {1 - noise, noise, 0});
+            refine(hypothesis, {1 - noise, noise, 0},
+                   several() ? std::optional(likeliest) : std::nullopt);
+            likeliest = std::max(likeliest, hypothesis.refined->log_likelihood);
             if (hypothesis.refined->converged && hypothesis.refined->clarity > 0.98) {
                 clear_collision = std::max(clear_collision, hypothesis.model->collision());
             }

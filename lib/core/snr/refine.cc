@@ -8,7 +8,8 @@
 namespace renyi::snr {
 
 Refined Refiner::run(const LikelihoodModel& model, int symmetry, simd::Span x,
-                     const Estimate& start, std::vector<Track>& tracks, bool with_log) {
+                     const Estimate& start, std::vector<Track>& tracks,
+                     std::optional<double> to_beat) {
     constexpr int most_passes = 20;
     constexpr double least_noise = 1e-6;
     Refined fit;
@@ -37,7 +38,7 @@ Refined Refiner::run(const LikelihoodModel& model, int symmetry, simd::Span x,
             const simd::Alignment alignment{d_rotation.of(track), track.steady(), track.dc,
                                             track.leak};
             const auto sums = simd::posterior_sums(x.part(track.begin, track.size), alignment,
-                                                   d_mixture, with_log, d_pieces.data());
+                                                   d_mixture, to_beat.has_value(), d_pieces.data());
             const Scores scores(sums);
             pass.gain_score += scores.gain;
             pass.noise_score += scores.noise;
@@ -102,7 +103,9 @@ Refined Refiner::run(const LikelihoodModel& model, int symmetry, simd::Span x,
         const bool aligned = foreseen || rise < 0.1 * (std::sqrt(pass.samples) + pass.wander) ||
                              (i >= 7 && moved_db < fit.std_db);
         fit.converged = aligned && moved_db < (fit.decisive ? 1 : std::min(0.3, 0.7 * fit.std_db));
-        if (fit.snr_db() < -10) break;
+        const bool beaten =
+            to_beat && moved_db < 1 && fit.log_likelihood + 3 * rise + 12 < *to_beat;
+        if (beaten || fit.snr_db() < -10) break;
     }
     fit.signal /= share;
     const std::complex<float> expected(std::sqrt(fit.signal) * model.mean());

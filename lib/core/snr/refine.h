@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "core/snr/likelihood_model.h"
@@ -34,9 +35,10 @@ struct Run {
 /// Climbs the likelihood by Fisher scoring, in gain, noise, phase and DC.
 class Refiner {
 public:
-    /// Starts from `start` and the found tracks, and leaves those better aligned.
+    /// Starts from `start` and the found tracks, and leaves those better aligned. With `to_beat`
+    /// it works out the log likelihood, and gives up once that is sure to stay far below.
     Refined run(const LikelihoodModel& model, int symmetry, simd::Span x, const Estimate& start,
-                std::vector<Track>& tracks, bool with_log);
+                std::vector<Track>& tracks, std::optional<double> to_beat);
 
     /// The runs that the last pass took for PSK headers or pilots among other symbols.
     const std::vector<Run>& headers() const { return d_headers; }
