@@ -8,7 +8,7 @@ import numpy as np
 import pmt
 from numpy.typing import NDArray
 
-from gnuradio import blocks, channels, digital, gr, renyi
+from gnuradio import blocks, digital, gr, renyi
 
 WINDOW = 4096
 HEADING = f"{'gr-renyi, 95%':>17}  {'status':9}{'MER':>6}{'stock':>7}"
@@ -39,7 +39,7 @@ def readings(name: str, *chain: gr.basic_block) -> str:
 def simulated() -> None:
     print(f"Es/N0 in dB, from {WINDOW} symbols. The offset is in cycles per symbol.\n")
     print(f"{'':8}{'offset':>7}{'true':>6}{HEADING}")
-    rng = np.random.default_rng()
+    rng = np.random.default_rng(1)
     for name, snr_db, offset in (
         ("qpsk", 15, 0),
         ("16qam", 30, 0),
@@ -49,8 +49,12 @@ def simulated() -> None:
         ("16qam", 25, 0.03),
         ("32apsk", 20, 0.2),
     ):
-        source = blocks.vector_source_c(rng.choice(renyi.constellation(name), 8 * WINDOW + 64))
-        channel = channels.channel_model(10 ** (-snr_db / 20), offset)
+        sent = rng.choice(renyi.constellation(name), 8 * WINDOW)
+        noise = rng.normal(0, np.sqrt(10 ** (-snr_db / 10) / 2), (len(sent), 2)) @ [1, 1j]
+        source, channel = (
+            blocks.vector_source_c(sent + noise),
+            blocks.rotator_cc(2 * np.pi * offset),
+        )
         print(f"{name.upper():8}{offset:7.2f}{snr_db:6.1f}{readings(name, source, channel)}")
 
 
