@@ -3,7 +3,6 @@
 import argparse
 import ctypes
 import re
-import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -14,6 +13,7 @@ import numpy as np
 import pmt
 
 from gnuradio import blocks, gr, renyi
+from renyi.testbed.rivals.moments import m2m4
 from timing import block_seconds, call_seconds, cpu_seconds, interleaved, row, stock_probe, table
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -68,8 +68,7 @@ def probe() -> None:
         row(f"{name.upper()}, {snr_db} dB", shown, *speed, f"{error:.3f}")
 
     x = symbols(rng, "qpsk", 20, (400, 8192))
-    m2, m4 = (np.mean(abs(x.astype(complex)) ** k, axis=-1) for k in (2, 4))
-    m2m4_db = -10 * np.log10(m2 / np.sqrt(2 * m2**2 - m4) - 1)
+    m2m4_db = m2m4(x, "qpsk")
     ours_db = renyi.snr(x, "qpsk", lags=4, carrier_locked=True).snr_db
     errors = [np.sqrt(np.mean((values - 20) ** 2)) for values in (ours_db, m2m4_db)]
     print(
@@ -196,8 +195,6 @@ def by_the_clock() -> None:
             *(partial(call_seconds, partial(call, workers=w), time.perf_counter) for w in (1, 2))
         )
         row(f"`{name}`: throughput with `workers=2` over `workers=1`", one / two)
-    start = partial(subprocess.run, ["gr-renyi", "--help"], check=True, capture_output=True)
-    row("`gr-renyi --help`, seconds", *interleaved(partial(call_seconds, start, time.perf_counter)))
 
 
 def endurance() -> None:

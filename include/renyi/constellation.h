@@ -29,6 +29,9 @@ public:
     /// The mean of the points, which is zero for every standard constellation.
     std::complex<double> mean() const;
 
+    /// The chance that two symbols are equal.
+    double collision() const;
+
     /// Whether the real-linear map z -> a z + b conj(z) leaves points and probabilities as they
     /// are.
     bool unchanged_by(std::complex<double> a, std::complex<double> b) const;

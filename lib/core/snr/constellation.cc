@@ -74,6 +74,11 @@ std::complex<double> Constellation::mean() const {
                               std::complex<double>());
 }
 
+double Constellation::collision() const {
+    return std::inner_product(d_probabilities.begin(), d_probabilities.end(),
+                              d_probabilities.begin(), 0.0);
+}
+
 bool Constellation::unchanged_by(std::complex<double> a, std::complex<double> b) const {
     // Points typed to three decimals still count; the error is 55 dB down.
     constexpr double tolerance = 3e-6;

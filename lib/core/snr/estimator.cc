@@ -33,10 +33,11 @@ private:
     bool several() const { return d_hypotheses.size() > 1; }
     const Hypothesis& identify(std::size_t count);
     SnrResult read(const Hypothesis& best);
-    double fit_envelopes(bool whole);
+    RadiusCounts fit_envelopes(bool whole);
+    double best_log_density();
     void find_carrier(Hypothesis& hypothesis, double snr_db);
     void refine(Hypothesis& hypothesis, const Estimate& start, std::optional<double> to_beat);
-    void refine_without_headers(Hypothesis& hypothesis);
+    bool refine_without_headers(Hypothesis& hypothesis);
 
     std::vector<Hypothesis> d_hypotheses;
     ScaledWindow::Limits d_limits;
@@ -65,9 +66,8 @@ SnrEstimator::Impl::Impl(std::vector<Constellation> list, SnrOptions chosen)
     }
 }
 
-/// Fits each candidate's radii, and returns the best log density of the samples. Unless `whole`,
-/// a part of the window gives a first guess.
-double SnrEstimator::Impl::fit_envelopes(bool whole) {
+/// Fits each candidate's radii. Unless `whole`, a part of the window gives a first guess.
+RadiusCounts SnrEstimator::Impl::fit_envelopes(bool whole) {
     const simd::Span x = d_window.span();
     constexpr std::size_t piece = 128, pieces = 4;
     RadiusCounts counts{};
@@ -78,12 +78,18 @@ double SnrEstimator::Impl::fit_envelopes(bool whole) {
             simd::count_radii(x.part(x.size / pieces * i, piece), bins_per_unit, counts.data());
         }
     }
-    double best = -HUGE_VAL;
-    for (auto& hypothesis : d_hypotheses) {
+    for (auto& hypothesis : d_hypotheses)
         hypothesis.envelope = hypothesis.model->envelope().fit(counts);
+    return counts;
+}
+
+/// Of the samples under the best candidate's radii, comparable between centrings of the window.
+double SnrEstimator::Impl::best_log_density() {
+    const RadiusCounts counts = fit_envelopes(true);
+    double best = -HUGE_VAL;
+    for (const auto& hypothesis : d_hypotheses)
         best = std::max(best, hypothesis.envelope.log_likelihood);
-    }
-    for (int bin = 0; whole && bin + 1 < simd::radius_bins; ++bin) {
+    for (int bin = 0; bin + 1 < simd::radius_bins; ++bin) {
         if (counts[bin] > 0) best -= counts[bin] * std::log((bin + 0.5) * d_window.unit());
     }
     return best;
@@ -114,7 +120,8 @@ void SnrEstimator::Impl::refine(Hypothesis& hypothesis, const Estimate& start,
     hypothesis.headers = d_refiner.headers();
 }
 
-void SnrEstimator::Impl::refine_without_headers(Hypothesis& hypothesis) {
+/// Returns whether it set any samples aside.
+bool SnrEstimator::Impl::refine_without_headers(Hypothesis& hypothesis) {
     std::sort(hypothesis.headers.begin(), hypothesis.headers.end(),
               [](Run a, Run b) { return a.begin < b.begin; });
     std::size_t covered = 0, reached = 0;
@@ -123,11 +130,12 @@ void SnrEstimator::Impl::refine_without_headers(Hypothesis& hypothesis) {
         reached = std::max(run.end, reached);
     }
     // More than a quarter is no exception to the window, but a part of it.
-    if (covered == 0 || 4 * covered > d_window.span().size) return;
+    if (covered == 0 || 4 * covered > d_window.span().size) return false;
     for (const Run run : hypothesis.headers) d_window.set_aside(run.begin, run.end);
     const double evidence = hypothesis.refined->log_likelihood;
     refine(hypothesis, Estimate(*hypothesis.refined), std::nullopt);
     hypothesis.refined->log_likelihood = evidence;  // comparable with the other candidates'
+    return true;
 }
 
 SnrResult SnrEstimator::Impl::estimate(const std::complex<float>* samples, std::size_t count) {
@@ -147,13 +155,13 @@ SnrResult SnrEstimator::Impl::estimate(const std::complex<float>* samples, std::
     }
 
     if (d_window.mean_in_doubt()) {
-        const double as_offset = fit_envelopes(true);
+        const double as_offset = best_log_density();
         d_window.centre(false);
         // Points with a mean of their own also look denser without it, so it gets a head start.
         const double own = d_hypotheses[0].model->mean_ratio();
         const bool expected = std::norm(d_window.moments().mean) > 0.15 * own / (1 + own);
         const double head_start = expected ? 1.5 * count * std::log1p(own) : 0;
-        if (fit_envelopes(true) + head_start < as_offset) d_window.centre(true);
+        if (best_log_density() + head_start < as_offset) d_window.centre(true);
     }
     return read(identify(count));
 }
@@ -162,7 +170,8 @@ SnrResult SnrEstimator::Impl::estimate(const std::complex<float>* samples, std::
 const Hypothesis& SnrEstimator::Impl::identify(std::size_t count) {
     fit_envelopes(several());
     // A weak signal's first guess needs every sample.
-    if (!several() && d_hypotheses[0].envelope.std_db > 1) fit_envelopes(true);
+    const bool weak = !several() && d_hypotheses[0].envelope.std_db > 1;
+    if (weak) fit_envelopes(true);
     screen(d_hypotheses, count);
     double clear_collision = 0, likeliest = -HUGE_VAL;
     for (auto& hypothesis : d_hypotheses) {
@@ -188,8 +197,11 @@ const Hypothesis& SnrEstimator::Impl::identify(std::size_t count) {
         }
     }
     Hypothesis& best = d_hypotheses[choose(d_hypotheses)];
-    if (best.refined && best.refined->converged) refine_without_headers(best);
-    if (!best.has_line || !best.refined || !best.refined->decisive) fit_envelopes(true);
+    const bool had_headers =
+        best.refined && best.refined->converged && refine_without_headers(best);
+    const bool radii_fitted = (several() || weak) && !had_headers;
+    const bool radii_needed = !best.has_line || !best.refined || !best.refined->decisive;
+    if (radii_needed && !radii_fitted) fit_envelopes(true);
     best.blurred = is_blurred(best, count);
     return best;
 }

@@ -154,6 +154,7 @@ std::pair<LadderFit, bool> Judge::climb_ladder(const ScaledWindow& window,
         return {{{1e-9, 1, max_std_db}, 0, true}, false};
     const bool not_symbols = is_oversampled(x, moments) || is_bare_carrier(hypothesis, x, moments);
     const auto& refined = hypothesis.refined;
+    const bool resolved = refined && refined->converged && refined->decisive;
     const auto fit = [&](simd::Span part, double variance, const LadderPlan& plan) {
         LadderFit ladder = fit_ladder(model, part, variance, plan);
         ladder.mismatch = ladder.mismatch || not_symbols ||
@@ -161,13 +162,12 @@ std::pair<LadderFit, bool> Judge::climb_ladder(const ScaledWindow& window,
         if (!refined) return ladder;
         ladder.noise /= 1 - refined->noise_taken;
         // Sure decisions give the gain whatever the data; the noise needs the second opinion.
-        if (refined->converged && refined->decisive && (plan.claim || !ladder.ideal)) {
+        if (resolved && (plan.claim || !ladder.ideal)) {
             ladder.signal = refined->signal;
         }
         return ladder;
     };
 
-    const bool resolved = refined && refined->converged && refined->decisive;
     const bool may_shorten = d_options.lags == 0;
     const bool claimed = d_options.refine && refined && refined->converged && !hypothesis.blurred;
     if (claimed) {

@@ -17,7 +17,7 @@ LadderModel::LadderModel(const Constellation& constellation)
     const auto count = static_cast<Eigen::Index>(constellation.points().size());
     const Eigen::Map<const Eigen::ArrayXcd> points(constellation.points().data(), count);
     d_probability = Eigen::Map<const Eigen::ArrayXd>(constellation.probabilities().data(), count);
-    d_collision = d_probability.square().sum();
+    d_collision = constellation.collision();
     const std::complex<double> centre = constellation.mean();
     d_variance_share = 1 - std::norm(centre);
     const double spread = std::sqrt(d_variance_share);

@@ -27,7 +27,7 @@ std::shared_ptr<const Model> Model::of(const Constellation& constellation) {
 
 Model::Model(const Constellation& constellation)
     : d_constellation(constellation), d_envelope(constellation) {
-    for (const double p : constellation.probabilities()) d_collision += p * p;
+    d_collision = constellation.collision();
     for (const auto point : constellation.points()) {
         d_peak_power = std::max(d_peak_power, std::norm(point));
     }
