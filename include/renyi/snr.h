@@ -3,6 +3,7 @@
 
 #include <renyi/constellation.h>
 
+#include <bitset>
 #include <complex>
 #include <cstddef>
 #include <cstdint>
@@ -25,7 +26,52 @@ enum class SnrStatus : std::uint8_t {
     invalid,      ///< a non-finite sample, or fewer than min_window
 };
 
+/// Why a window has no reading. Each cause belongs to one status.
+enum class SnrCause : std::uint8_t {
+    none,
+    too_short,
+    not_finite,
+    silence,
+    noise,
+    coarse,
+    clipped,
+    bare_carrier,
+    neighbours_alike,
+    closed_eye,
+    too_impulsive,
+    unsteady,
+    turning,
+    no_carrier,
+    other_points,
+    not_gaussian,
+};
+inline constexpr int snr_cause_count = static_cast<int>(SnrCause::not_gaussian) + 1;
+
+/// What a window can suffer besides noise. The first six count as error. The others are followed
+/// or set aside, and clipping is either.
+enum class Impairment : std::uint8_t {
+    isi,
+    iq_imbalance,
+    compression,
+    phase_noise,
+    tones,
+    interference,
+    fading,
+    impulses,
+    gaps,
+    clipping,
+};
+inline constexpr int impairment_count = static_cast<int>(Impairment::clipping) + 1;
+
+/// Bit i stands for the impairment of value i.
+using Impairments = std::bitset<impairment_count>;
+
 const char* to_string(SnrStatus status);
+const char* to_string(SnrCause cause);
+const char* to_string(Impairment impairment);
+
+/// The cause as a clause that a user can read; empty for `none`.
+const char* describe(SnrCause cause);
 
 struct SnrResult {
     static constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
@@ -37,9 +83,14 @@ struct SnrResult {
     /// Cycles per symbol at the window's middle, modulo the ambiguity. NaN if no carrier shows.
     double frequency_offset = unknown;
     double frequency_ambiguity = unknown;
+    double rejected_fraction = unknown;  ///< of the samples, set aside as impulses or gaps
+    /// The chance that noise alone shows this much evidence of a signal. It may underflow to 0.
+    double pvalue = unknown;
+    Impairments impairments;
     std::int32_t lags = 0;           ///< diagonals of pairs in the entropy estimate
     std::int32_t constellation = 0;  ///< index among the estimator's candidates
     SnrStatus status = SnrStatus::invalid;
+    SnrCause cause = SnrCause::too_short;
     bool refined = false;         ///< a likelihood estimate rather than the entropy estimate
     bool standing_still = false;  ///< the constellation does not turn during the window
 

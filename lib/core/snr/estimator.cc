@@ -16,11 +16,6 @@ namespace renyi {
 
 using namespace snr;
 
-const char* to_string(SnrStatus status) {
-    constexpr const char* names[] = {"ok", "no_signal", "above_range", "mismatch", "invalid"};
-    return names[static_cast<int>(status)];
-}
-
 class SnrEstimator::Impl {
 public:
     Impl(std::vector<Constellation> list, SnrOptions chosen);
@@ -144,6 +139,7 @@ SnrResult SnrEstimator::Impl::estimate(const std::complex<float>* samples, std::
     check_window(count, 0, sizeof *samples);
     const simd::FlushDenormals flush;
     const auto content = d_window.load(samples, count, d_limits);
+    result.cause = SnrCause::not_finite;
     if (content == ScaledWindow::Content::not_finite) return result;
     if (content == ScaledWindow::Content::constant) {
         result.snr_db = min_snr_db;
@@ -151,6 +147,9 @@ SnrResult SnrEstimator::Impl::estimate(const std::complex<float>* samples, std::
         result.signal_power = result.noise_power = 0;
         result.frequency_ambiguity = 1.0 / d_hypotheses[0].model->envelope().symmetry();
         result.status = SnrStatus::no_signal;
+        result.cause = SnrCause::silence;
+        result.rejected_fraction = 0;
+        result.pvalue = 1;
         return result;
     }
 
@@ -242,6 +241,15 @@ SnrResult SnrEstimator::Impl::read(const Hypothesis& best) {
                     : !has_signal                 ? SnrStatus::no_signal
                     : result.snr_db == max_snr_db ? SnrStatus::above_range
                                                   : SnrStatus::ok;
+    result.cause = mismatch     ? SnrCause::other_points
+                   : has_signal ? SnrCause::none
+                                : SnrCause::noise;
+    const simd::Span x = d_window.span();
+    const auto set_aside = std::count_if(x.re, x.re + x.size, [](float re) { return re > 100; });
+    result.rejected_fraction = static_cast<double>(set_aside) / x.size;
+    result.impairments[static_cast<int>(Impairment::impulses)] = set_aside > 0;
+    result.pvalue = std::erfc(std::sqrt(std::max(best.envelope.over_noise, 0.0))) / 2;
+    if (has_signal) result.pvalue = std::min(result.pvalue, best.has_line ? 1e-3 : 1e-2);
     return result;
 }
 
