@@ -6,5 +6,6 @@ pkg_check_modules(RenyiFftw REQUIRED IMPORTED_TARGET fftw3f)
 find_library(RENYI_FFTW_THREADS fftw3f_threads HINTS ${RenyiFftw_LIBRARY_DIRS} REQUIRED)
 if(NOT TARGET renyi::fftw)
   add_library(renyi::fftw INTERFACE IMPORTED)
-  target_link_libraries(renyi::fftw INTERFACE ${RENYI_FFTW_THREADS} PkgConfig::RenyiFftw Threads::Threads)
+  target_link_libraries(renyi::fftw INTERFACE ${RENYI_FFTW_THREADS} PkgConfig::RenyiFftw Threads::Threads
+                        ${CMAKE_DL_LIBS})
 endif()

@@ -1,5 +1,6 @@
 """Run a block on arrays, and collect what it sends."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -64,3 +65,11 @@ def send(block, port, messages, *replies):
     block.to_basic_block()._post(pmt.intern("system"), done)
     top.wait()
     return [[store.get_message(i) for i in range(store.num_messages())] for store in stores]
+
+
+def run_program(program, home):
+    """What Python source prints in a process of its own, whose FFTW wisdom is kept in `home`."""
+    command, environment = [sys.executable, "-c", program], os.environ | {"HOME": str(home)}
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120, env=environment)
+    assert (done.returncode, done.stderr) == (0, ""), done.stdout
+    return done.stdout

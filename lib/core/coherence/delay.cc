@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/fft.h"
+#include "core/dsp/fft.h"
 
 namespace renyi::coherence {
 namespace {

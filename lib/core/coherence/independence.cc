@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "core/coherence/covariance.h"
-#include "core/fft.h"
+#include "core/dsp/fft.h"
 
 namespace renyi::coherence {
 namespace {

@@ -4,7 +4,7 @@
 #include <Eigen/Core>
 #include <numeric>
 
-#include "core/fft.h"
+#include "core/dsp/fft.h"
 #include "core/snr/phase_fit.h"
 
 namespace renyi::snr {

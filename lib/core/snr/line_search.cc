@@ -3,7 +3,7 @@
 
 #include <Eigen/Core>
 
-#include "core/fft.h"
+#include "core/dsp/fft.h"
 
 namespace renyi::snr {
 
