@@ -12,6 +12,7 @@ import renyi
 from gnuradio import gr  # type: ignore[attr-defined]
 from renyi._windows import Windows
 
+from ._python_block import PythonBlock
 from ._reports import report
 
 __all__ = ["dependence_detector", "entropy_probe"]
@@ -26,7 +27,7 @@ def _stream_type(dtype: DTypeLike) -> type:
     return np.complex64 if kind == "c" else np.float32
 
 
-class _WindowedBlock(gr.basic_block):
+class _WindowedBlock(PythonBlock):
     """Ends its input streams, and gives a report and an optional float for each window."""
 
     def __init__(

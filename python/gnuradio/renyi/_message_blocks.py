@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import pmt
 
-from gnuradio import gr  # type: ignore[attr-defined]
 from renyi import _core
 from renyi._snr import SnrReader
 from renyi._snr_result import SnrResult
+
+from ._python_block import PythonBlock
 
 __all__ = ["pdu_snr", "snr_thresholds"]
 
@@ -29,7 +30,7 @@ def _count(name: str, value: int) -> int:
     return int(value)
 
 
-class pdu_snr(gr.basic_block):
+class pdu_snr(PythonBlock):
     """Adds `snr_db`, `snr_std_db` and `snr_status` to the metadata of each PDU of complex symbols.
 
     It reads `length` symbols (0: all) after the first `skip`. A `constellation` key in the metadata
@@ -101,7 +102,7 @@ class pdu_snr(gr.basic_block):
         self.message_port_pub(_PDUS, pmt.cons(metadata, payload))
 
 
-class snr_thresholds(gr.basic_block):
+class snr_thresholds(PythonBlock):
     """Turns SNR reports into a mode: the number of thresholds that the 95% interval's lower end has
     passed. A threshold is left again `hysteresis_db` below itself.
 

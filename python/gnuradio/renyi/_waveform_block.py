@@ -17,6 +17,7 @@ from renyi._waveform.spectrum import REACH
 from renyi._waveform.tuning import Tuning
 from renyi._windows import Windows
 
+from ._python_block import PythonBlock
 from ._reports import report
 
 __all__ = ["waveform_snr_c"]
@@ -28,7 +29,7 @@ def _db(power: float) -> float:
     return -math.inf if power == 0 else 10 * math.log10(power)
 
 
-class waveform_snr_c(gr.basic_block):
+class waveform_snr_c(PythonBlock):
     """Es/N0, C/N0 and the carrier's frequency from oversampled IQ, before any lock.
 
     `window` is in symbols and frequencies are in Hz. The block searches `search_width` either side
