@@ -28,11 +28,16 @@ CASES = (
 )
 
 
+def refusals(row: dict[str, Any]) -> str:
+    """A note of the windows with no reading, which the error leaves out."""
+    return f", {row['failed']} refused" if row["failed"] else ""
+
+
 def grid_table(results: testbed.Results) -> str:
     rows = [
         [name]
         + [
-            f"{row['mse_over_bound']:.2f} ({row['coverage']:.0%})"
+            f"{row['mse_over_bound']:.2f} ({row['coverage']:.0%}){refusals(row)}"
             for row in results.where(constellation=name)
         ]
         for name in CONSTELLATIONS
@@ -66,10 +71,14 @@ def against_the_bound(options: dict[str, Any]) -> None:
         ratio, coverage = part["mse_over_bound"], part["coverage"]
         ratios = f"{np.exp(np.log(ratio).mean()):.2f}", f"{ratio.max():.2f}"
         shares = coverage.mean(), coverage.min(), part["flagged"].max()
-        summary.append([*labels, *ratios, *(f"{share:.1%}" for share in shares)])
+        refused = part["failed"] / part["trials"]
+        rare = refused.mean(), refused.max(), part["confident_wrong"].mean()
+        percents = *(f"{share:.1%}" for share in shares), *(f"{share:.2%}" for share in rare)
+        summary.append([*labels, *ratios, *percents])
     header = ["Symbols", "Carrier", "Refinement", "Geometric mean", "Worst"]
+    header += ["Mean coverage", "Least", "Most not ok", "Refused", "Most", "Confident and wrong"]
     print("### Summary\n")
-    print(markdown_table([*header, "Mean coverage", "Least", "Most not ok"], summary), end="\n\n")
+    print(markdown_table(header, summary), end="\n\n")
 
 
 def shown(rmse: float) -> str:
@@ -97,6 +106,7 @@ def against_the_rivals(options: dict[str, Any]) -> None:
             for label in results.distinct("estimator")
         )
         labels = [f"{name.upper()}, {level} dB", offset, shown(ours["bound"]), shown(ours["rmse"])]
+        labels[-1] += refusals(ours)
         rows.append(labels + [rival_cell(rival, ours) for rival in rivals])
     print("## RMS error in dB\n")
     print(

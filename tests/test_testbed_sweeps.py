@@ -154,6 +154,17 @@ def test_missing_answers_are_counted():
     assert tb.sweep(Level(), {}, lambda x: math.nan)["failed"] == 200
 
 
+def test_refusals_are_flagged_and_only_sure_readings_count_as_wrong():
+    def reader(x, constellation):
+        # The truth is 10 dB. Only the third and the last are ok and off by over 1 dB + 3 std.
+        values = [10, 11.2, 8.6, 15, 15, math.nan, math.nan, 11.1]
+        stds = [0.1, 0.1, 0.1, 2, 0.1, math.nan, math.nan, math.nan]
+        return tb.Reading(np.array(values), np.array(stds), np.array([1, 1, 1, 1, 0, 0, 0, 1]))
+
+    (row,) = tb.sweep(tb.Link(), {}, tb.Estimator(reader, batched=True), trials=8)
+    assert (row["confident_wrong"], row["flagged"], row["failed"]) == (2 / 8, 3 / 8, 2)
+
+
 def test_power_is_that_of_a_correlation_test():
     """Fisher's z has mean atanh(r) and variance 1 / (n - 3)."""
     results = tb.sweep(

@@ -22,14 +22,32 @@ METRICS = {
     "bias": "Bias",
     "coverage": "Coverage of the 95% interval",
     "flagged": "Share of windows flagged",
+    "confident_wrong": "Share of windows ok and wrong",
     "power": "Power at 5% false alarms",
 }
+TOLERANCE_DB = 1.0
+"""An error in SNR that would change a link budget or a choice of modulation."""
+_STANDARD_ERRORS = 3
 Estimate = tuple[float, float, float]
 
 
 def metrics_of(quantity: str) -> list[str]:
     """The statistics that a sweep reports for this quantity."""
-    return ["power", "mean"] if quantity == "dependence" else [m for m in METRICS if m != "power"]
+    if quantity == "dependence":
+        return ["power", "mean"]
+    others = ("power",) if quantity == "snr" else ("power", "confident_wrong")
+    return [metric for metric in METRICS if metric not in others]
+
+
+def columns_of(metric: str) -> tuple[str, str, str]:
+    """The columns of a statistic and of its interval."""
+    return metric, f"{metric}_low", f"{metric}_high"
+
+
+def confident_wrong(error_db: NDArray, std_db: NDArray, ok: NDArray) -> NDArray:
+    """Which readings are ok, yet off by over 1 dB plus three of their standard errors, if any."""
+    allowed = TOLERANCE_DB + _STANDARD_ERRORS * np.where(np.isnan(std_db), 0, std_db)
+    return (ok != 0) & np.isfinite(error_db) & (abs(error_db) > allowed)
 
 
 def run_cell(scenario: Scenario, estimator: Estimator, trials: int, seeds: tuple) -> dict[str, Any]:
@@ -46,7 +64,7 @@ def run_cell(scenario: Scenario, estimator: Estimator, trials: int, seeds: tuple
             nulls.append(estimator.read(drawn._replace(samples=apart))[0])
     table, truth = np.hstack(tables), np.hstack(truths)
     answered = np.isfinite(table[0])
-    value, std, ok = table[:, answered]
+    (value, std), ok = table[:2, answered], table[2]
     row: dict[str, Any] = {"trials": trials, "failed": int(np.sum(~answered))}
     found = {"mean": _mean(value)}
     if nulls:
@@ -62,10 +80,12 @@ def run_cell(scenario: Scenario, estimator: Estimator, trials: int, seeds: tuple
             "nmse": _mean_square(_relative(error, truth[answered], scenario.quantity)),
             "mse_over_bound": tuple(np.divide(mse, bound**2)),
             "coverage": _share((abs(error) <= _Z * std)[~np.isnan(std)]),
-            "flagged": _share(ok == 0),
+            "flagged": _share(ok[~np.isnan(ok)] == 0),
         }
+        if scenario.quantity == "snr":
+            found["confident_wrong"] = _share(confident_wrong(table[0] - truth, table[1], ok))
     for name, values in found.items():
-        row |= zip((name, f"{name}_low", f"{name}_high"), map(float, values), strict=True)
+        row |= zip(columns_of(name), map(float, values), strict=True)
     return row
 
 

@@ -44,6 +44,15 @@ def gaussian_pair(rng: Generator, shape: tuple[int, ...], correlation: float) ->
     return pair
 
 
+def span(name: str, value: Drawn, half: float = math.pi) -> tuple[float, float]:
+    """The range of a number, of a pair (low, high), or of "any", which is `half` either way."""
+    ends: Any = value if isinstance(value, tuple) and len(value) == 2 else (value, value)
+    ends = (-half, half) if value == "any" else ends
+    require_within(f"{name}, unless 'any',", ends[0])
+    require_within(f"the upper end of {name}", ends[1], ends[0])
+    return ends
+
+
 class Channel:
     """An impairment. Subclasses fill in `apply`, and draw all their randomness from `rng`.
 
@@ -105,14 +114,7 @@ class CarrierOffset(Channel):
         self._ranges()
 
     def _ranges(self) -> list[tuple[float, float]]:
-        ranges = []
-        for name, value, half in (("offset", self.offset, 0.5), ("phase", self.phase, math.pi)):
-            ends: Any = value if isinstance(value, tuple) and len(value) == 2 else (value, value)
-            ends = (-half, half) if value == "any" else ends
-            require_within(f"{name}, unless 'any',", ends[0])
-            require_within(f"the upper end of {name}", ends[1], ends[0])
-            ranges.append(ends)
-        return ranges
+        return [span("offset", self.offset, 0.5), span("phase", self.phase)]
 
     def apply(self, x: NDArray, rng: Generator) -> NDArray:
         offset, phase = (rng.uniform(*ends, (*x.shape[:-1], 1)) for ends in self._ranges())

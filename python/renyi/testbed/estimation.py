@@ -25,7 +25,7 @@ class Reading(NamedTuple):
     std: Any = math.nan
     """Its own standard error, whose 95% interval a sweep checks."""
     ok: Any = True
-    """False where it warns against its own value, which still counts towards the error."""
+    """False where it refuses, or warns against a value, which still counts towards the error."""
 
 
 @dataclass(frozen=True)

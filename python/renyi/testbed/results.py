@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._cell import METRICS
+from ._cell import METRICS, columns_of, metrics_of
 from ._checks import require_choice
 
 __all__ = ["Results"]
@@ -24,6 +24,12 @@ def is_statistic(column: str) -> bool:
     """Whether a sweep fills in a column of this name."""
     counts = "trials", "failed", "truth", "bound", "envelope_bound"
     return column in counts or column.removesuffix("_low").removesuffix("_high") in METRICS
+
+
+def completed(row: dict[str, Any], quantity: str) -> dict[str, Any]:
+    """A stored row, with NaN for each statistic that the release which wrote it lacked."""
+    columns = (column for metric in metrics_of(quantity) for column in columns_of(metric))
+    return row | {column: math.nan for column in columns if column not in row}
 
 
 @dataclass(frozen=True)
@@ -100,6 +106,7 @@ class Results:
                 {k: math.nan if v is None and is_statistic(k) else v for k, v in row.items()}
                 for row in whole["rows"]
             ]
+            rows = [completed(row, whole["quantity"]) for row in rows]
             return cls(rows, tuple(whole["parameters"]), whole["quantity"])
         except (ValueError, TypeError, KeyError):
             raise ValueError(f"{path} does not hold a sweep's results as JSON") from None

@@ -52,6 +52,10 @@ class Scenario:
             raise ValueError(f"channel must be a testbed.Channel, not {channel!r}")
 
 
+def _used(*stages: tuple[Any, Channel]) -> Channel:
+    return Chain(tuple(stage for used, stage in stages if used))
+
+
 @dataclass(frozen=True)
 class Link(Scenario):
     """`n` equally likely symbols at an Es/N0 of `snr_db`, one sample each.
@@ -90,16 +94,20 @@ class Link(Scenario):
         self._stages()
 
     def _stages(self) -> tuple[Channel, Channel]:
+        fading, carrier, noise, impulses = self._parts()
+        return fading, carrier | noise | impulses
+
+    def _parts(self) -> tuple[Channel, Channel, Channel, Channel]:
+        """The fading, the carrier, `channel` with the noise, and the impulses."""
         fading = _NOTHING if self.doppler is None else channels.Fading(self.doppler, self.k_factor)
-        stages = (
+        carrier = _used(
             (self.offset or self.phase, channels.CarrierOffset(self.offset, self.phase)),
             (self.drift, channels.Drift(self.drift)),
             (self.phase_noise, channels.PhaseNoise(self.phase_noise)),
-            (True, self.channel),
-            (self.noise, channels.AWGN(self.snr_db)),
-            (self.impulse_rate, channels.Impulses(self.impulse_rate, self.impulse_db)),
         )
-        return fading, Chain(tuple(stage for used, stage in stages if used))
+        noise = self.channel | _used((self.noise, channels.AWGN(self.snr_db)))
+        impulses = _used((self.impulse_rate, channels.Impulses(self.impulse_rate, self.impulse_db)))
+        return fading, carrier, noise, impulses
 
     def draw(self, rng: Generator, trials: int) -> Trials:
         fading, rest = self._stages()

@@ -20,7 +20,8 @@ from ._checks import require_count
 from ._identity import digest
 from .estimation import Estimator, labelled
 from .executors import run_all
-from .results import Results, is_statistic
+from .impaired_links import widened
+from .results import Results, completed, is_statistic
 from .scenarios import Scenario
 
 __all__ = ["sweep"]
@@ -48,7 +49,8 @@ def sweep(
 
     Args:
         scenario: A scenario whose fields the grid replaces, or a function or class that makes one
-            from the grid's values as keyword arguments.
+            from the grid's values as keyword arguments. A `Link` becomes an `ImpairedLink` if the
+            grid names one of that class's parameters.
         grid: A value or a list of values for each parameter. A name such as "renyi.lags" is a
             keyword argument of the estimator with that label, and "m6,m8.design_db" is one of both.
         estimators: A list of built-in names, functions and `Estimator`s, or a dict of them by
@@ -101,7 +103,8 @@ def sweep(
             bar.update()
 
         run_all(run_cell, missing, finished, workers, executor)
-    return Results([head | kept.cells[key] for head, key in heads], tuple(axes), made.quantity)
+    rows = [head | completed(kept.cells[key], made.quantity) for head, key in heads]
+    return Results(rows, tuple(axes), made.quantity)
 
 
 def _values(name: str, values: Any) -> list:
@@ -114,7 +117,7 @@ def _values(name: str, values: Any) -> list:
 
 
 def _maker(scenario: Any, names: list[str]) -> Callable[..., Any]:
-    make = scenario
+    make = scenario = widened(scenario, names)
     if isinstance(scenario, Scenario):
         make, scenario = functools.partial(dataclasses.replace, scenario), type(scenario)
     elif not callable(scenario):

@@ -1,0 +1,84 @@
+"""Ready-made signals, as symbols or as shaped pulses, for benchmarks and examples."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from ._alphabet import Alphabet
+from ._checks import MAX_SAMPLES, require_count, require_within
+from .channels import AWGN, CarrierOffset, Channel, Drawn, span
+
+__all__ = ["PulseShaping", "symbols", "waveform"]
+
+
+@dataclass(frozen=True)
+class PulseShaping(Channel):
+    """Symbols to root-raised-cosine pulses of the same power, at any `samples_per_symbol`.
+
+    Each row is taken as one period, so no pulse is cut short. The first symbol peaks `delay`
+    symbols after the first sample; a pair (low, high) or "any" draws that for each row.
+    """
+
+    samples_per_symbol: float
+    rolloff: float = 0.35
+    delay: Drawn = 0.0
+
+    def __post_init__(self) -> None:
+        require_within("samples_per_symbol", self.samples_per_symbol, 1)
+        require_within("rolloff", self.rolloff, 0, 1)
+        span("delay", self.delay)
+
+    def apply(self, x: NDArray, rng: Generator) -> NDArray:
+        from scipy.signal import zoom_fft
+
+        n = x.shape[-1]
+        count = round(n * self.samples_per_symbol)
+        require_within("the number of shaped samples", count, 1, MAX_SAMPLES)
+        last = math.ceil(n * (1 + self.rolloff) / 2)
+        lines = np.arange(-last, last + 1)
+        # A roll-off narrower than the lines' spacing is a brick wall.
+        edge = (abs(lines) - n / 2) / max(self.rolloff * n, 1)
+        pulse = np.cos(np.pi / 2 * np.clip(edge + 0.5, 0, 1))
+        delay = rng.uniform(*span("delay", self.delay, 0.5), (*x.shape[:-1], 1))
+        series = np.fft.fft(x)[..., lines % n] / n * pulse * np.exp(-2j * np.pi * lines * delay / n)
+        # The Fourier series is summed at steps that need not divide its period.
+        step = 1 / (n * self.samples_per_symbol)
+        summed = zoom_fft(series, [0, -count * step], count, fs=1)
+        return summed * np.exp(-2j * np.pi * last * step * np.arange(count))
+
+
+def symbols(
+    constellation: Any, snr_db: float, shape: Any, *, offset: Drawn = 0.0, seed: Any = None
+) -> NDArray[np.complex64]:
+    """Unit-power symbols at an Es/N0 of `snr_db`, at any phase and `offset` cycles per symbol."""
+    rng = np.random.default_rng(seed)
+    channel = CarrierOffset(offset, "any") | AWGN(snr_db)
+    return channel(rng.choice(Alphabet.of(constellation).points, shape), rng).astype(np.complex64)
+
+
+def waveform(
+    constellation: Any,
+    snr_db: float,
+    count: int,
+    samples_per_symbol: float,
+    *,
+    rolloff: float = 0.35,
+    offset: float = 0.0,
+    seed: Any = None,
+) -> NDArray[np.complex64]:
+    """`count` symbols as unit-power pulses at an Es/N0 of `snr_db`, at any phase and timing.
+
+    `offset` is the carrier's, in cycles per symbol.
+    """
+    require_count("count", count, 1)
+    rng = np.random.default_rng(seed)
+    channel = (
+        PulseShaping(samples_per_symbol, rolloff, "any")
+        | CarrierOffset(offset / samples_per_symbol, "any")
+        | AWGN(snr_db - 10 * math.log10(samples_per_symbol))
+    )
+    return channel(rng.choice(Alphabet.of(constellation).points, count), rng).astype(np.complex64)
