@@ -11,13 +11,13 @@ from fractions import Fraction
 from pathlib import Path
 
 from .._recordings import EXTENSIONS, Recording, format_of
+from ._outputs import CSV, PLOTS, Output, by_suffix, check
 
 _QUANTITY = re.compile(
     r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,3})?)\s*([kmg]?)(?:hz|bd|baud|sps|s/s|sym/s)?",
     re.IGNORECASE,
 )
 _EXPONENTS = {"": 0, "k": 3, "m": 6, "g": 9}
-_PLOTS = (".png", ".pdf", ".svg")
 
 
 def frequency(text: str) -> float:
@@ -87,11 +87,11 @@ def add_output_flags(parser: argparse.ArgumentParser, plotted: str) -> None:
     group.add_argument(
         "--csv", metavar="FILE", help="write a row per window; - prints them instead of the summary"
     )
-    group.add_argument("--plot", metavar="FILE", help=f"draw {plotted} ({', '.join(_PLOTS)})")
+    group.add_argument("--plot", metavar="FILE", help=f"draw {plotted} ({', '.join(PLOTS)})")
 
 
 def check_outputs(args: argparse.Namespace, recordings: Sequence[Recording]) -> None:
-    """Refuse, before any work, an output that would replace a recording or cannot be written."""
+    """Refuse, before any work, an output that would destroy a file or cannot be written."""
     if args.json and args.csv == "-":
         raise ValueError("--json and --csv - cannot share standard output: give --csv a file")
     inputs = [path.stat() for r in recordings for path in r.paths if path.exists()]
@@ -107,10 +107,5 @@ def check_outputs(args: argparse.Namespace, recordings: Sequence[Recording]) -> 
         # As in `coherence --csv a.cf32 b.cf32 c.cf32`, where the output's name was forgotten.
         if format_of(name):
             raise ValueError(f"{flag} {name} could overwrite a recording: choose another name")
-        if path.is_dir() or not path.parent.is_dir():
-            raise ValueError(f"{flag} needs a file in a directory that exists, not {name!r}")
-    if args.plot is not None:
-        if not args.plot.lower().endswith(_PLOTS):
-            raise ValueError(f"--plot needs a name that ends in {', '.join(_PLOTS)}: {args.plot}")
-        if args.csv and Path(args.csv).resolve() == Path(args.plot).resolve():
-            raise ValueError("--csv and --plot name the same file")
+    files = [] if args.csv in (None, "-") else [Output("--csv", Path(args.csv), CSV)]
+    check(files if args.plot is None else [*files, by_suffix("--plot", Path(args.plot), PLOTS)])

@@ -6,8 +6,11 @@ import dataclasses
 import math
 import pkgutil
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+from . import _outputs
 
 _SCENARIOS = {
     "snr": "Link",
@@ -19,6 +22,7 @@ _SCENARIOS = {
 }
 _WORDS = {"none": None, "true": True, "false": False}
 _MAX_VALUES = 10_000
+_TABLES = {".csv": _outputs.CSV, ".json": _outputs.SWEEP_JSON}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -88,11 +92,12 @@ def run(args: argparse.Namespace) -> int:
     if args.symbols_for is not None:
         print(_symbols_table(grid, args.symbols_for))
         return 0
-    _check_outputs(args, grid)
+    _check_choices(args, grid)
 
     # Unless it was asked for, a checkpoint lasts only until its run is complete.
     target = args.thesis / "figures" if args.thesis else args.output
     checkpoint = args.checkpoint or (target and Path(f"{target}.partial"))
+    _outputs.check(_files(args, checkpoint))
     options = {"seed": args.seed, "checkpoint": checkpoint}
     options |= {} if args.trials is None else {"trials": args.trials}
     with contextlib.ExitStack() as stack:
@@ -129,17 +134,30 @@ def _sweep(scenario: Any, grid: dict, args: argparse.Namespace, options: dict) -
         testbed.plot(results, args.plot, x=args.x, metric=metric)
 
 
-def _check_outputs(args: argparse.Namespace, grid: dict) -> None:
+def _files(args: argparse.Namespace, checkpoint: Path | None) -> Iterator[_outputs.Output]:
+    """What the run will write."""
+    if args.output:
+        yield _outputs.by_suffix("--output", args.output, _TABLES)
+    if args.plot:
+        yield _outputs.by_suffix("--plot", args.plot, _outputs.PLOTS)
+    if args.thesis:
+        if not args.thesis.exists():
+            return  # The run makes the folder, which may be the checkpoint's too.
+        if not args.thesis.is_dir():
+            raise ValueError(f"--thesis needs a folder, and {args.thesis} is a file")
+        for number in set((args.figures or "[0-9]*[0-9]").split(",")):
+            for suffix in (".csv", ".png"):
+                for path in args.thesis.glob(f"figure-{number}{suffix}"):
+                    yield _outputs.by_suffix("--thesis", path, _TABLES | _outputs.PLOTS)
+    if checkpoint:
+        yield _outputs.Output("--checkpoint", checkpoint, _outputs.CHECKPOINT)
+
+
+def _check_choices(args: argparse.Namespace, grid: dict) -> None:
     """Refuse now what would otherwise fail after the simulation."""
     from ..testbed._cell import metrics_of
     from ..testbed._checks import require_choice
-    from ..testbed.results import TABLE_SUFFIXES
 
-    for path, suffixes in ((args.output, TABLE_SUFFIXES), (args.plot, (".png", ".pdf", ".svg"))):
-        if path:
-            require_choice(f"the suffix of {path}", path.suffix.lower(), suffixes)
-            if not path.parent.is_dir():
-                raise FileNotFoundError(f"there is no folder {path.parent}")
     if args.plot and not grid:
         raise ValueError("--plot needs a parameter to sweep, such as snr_db=0:30:5")
     if args.metric:
