@@ -60,9 +60,9 @@ until_all_work(counts)
     "dropped_while_running": "top.start(); until_all_work(counts); del top",
     "collected_in_its_own_thread": """
 class Collector(renyi.entropy_probe):
-    def _measure(self, *streams):
+    def _measure(self, *window):
         gc.collect()
-        return super()._measure(*streams)
+        return super()._measure(*window)
 
 gc.disable()
 top.connect(blocks.null_source(8), Collector())

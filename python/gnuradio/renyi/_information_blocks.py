@@ -1,23 +1,16 @@
 """Entropy and dependence of live streams, window by window."""
 
 import math
-import threading
 from typing import Any
 
 import numpy as np
-import pmt
 from numpy.typing import DTypeLike, NDArray
 
 import renyi
-from gnuradio import gr  # type: ignore[attr-defined]
-from renyi._windows import Windows
 
-from ._python_block import PythonBlock
-from ._reports import report
+from ._windowed_block import WindowedBlock
 
 __all__ = ["dependence_detector", "entropy_probe"]
-
-_REPORT = pmt.intern("report")
 
 
 def _stream_type(dtype: DTypeLike) -> type:
@@ -27,78 +20,48 @@ def _stream_type(dtype: DTypeLike) -> type:
     return np.complex64 if kind == "c" else np.float32
 
 
-class _WindowedBlock(PythonBlock):
-    """Ends its input streams, and gives a report and an optional float for each window."""
+class _InformationBlock(WindowedBlock):
+    """Gives a report for each window, and the report's field `value` on the float output."""
 
     def __init__(
         self, name: str, dtype: DTypeLike, inputs: int, window: int, hop: int, value: str
     ) -> None:
-        dtype = _stream_type(dtype)
-        windows = Windows(window, hop, dtype, inputs)
-        super().__init__(name, [dtype] * inputs, gr.py_io_signature(0, 1, [np.float32]))
-        self._windows = windows
+        super().__init__(name, _stream_type(dtype), inputs, window, hop)
         self._hop = hop
         self._value = value
-        self._lock = threading.Lock()  # Guards the windows and the hop.
-        self._latest: dict[str, Any] = {"status": "invalid"}  # Replaced whole, never changed.
-        self.message_port_register_out(_REPORT)
-        self.set_tag_propagation_policy(gr.TPP_DONT)
+        self._latest: dict[str, Any] = {}  # The last reading: replaced whole, never changed.
 
     def window(self) -> int:
-        with self._lock:
-            return self._windows.windower.window
+        return self._windows.windower.window
 
     def hop(self) -> int:
         return self._hop
 
     def set_window(self, window: int) -> None:
-        """Drop the partial window, and go on with windows of this many samples."""
+        """Go on with windows of this many samples. A change drops the partial window."""
         with self._lock:
             self._reshape(window, self._hop)
 
     def set_hop(self, hop: int) -> None:
-        """Drop the partial window, and go on with window starts this far apart."""
+        """Go on with window starts this far apart. A change drops the partial window."""
         with self._lock:
-            self._reshape(self._windows.windower.window, hop)
+            self._reshape(self.window(), hop)
+            self._hop = hop
 
-    def status(self) -> str:
-        """The last window's status, or "invalid" before the first."""
-        return self._latest["status"]
-
-    def _reshape(self, window: int, hop: int) -> None:
-        windower = self._windows.windower
-        windower.reshape(window, hop, windower.position)
-        self._hop = hop
-
-    def _measure(self, *streams: NDArray) -> dict[str, Any]:
+    def _fields(self, *streams: NDArray) -> dict[str, Any]:
         """One window's report fields, with a status."""
         raise NotImplementedError
 
-    def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
-        return [1] * ninputs
-
-    def general_work(self, input_items: list[NDArray], output_items: list[NDArray]) -> int:
-        # One window a call, so that a stop or a setter never waits for a backlog.
-        with self._lock:
-            windower, position = self._windows.windower, self.nitems_read(0)
-            if windower.position != position:  # A flowgraph that is started again counts from 0.
-                windower.restart(position)
-            taken, offsets, windows = self._windows.cut(*input_items, most=1)
-        self.consume_each(taken)
-        if not offsets:
-            return 0
-        fields = self._measure(*windows[0])
+    def _measure(self, offset: int, *streams: NDArray) -> list[float]:
+        fields = self._fields(*streams)
         ok = fields["status"] == "ok"
-        self._latest = fields if ok else self._latest | {"status": fields["status"]}
-        if not pmt.is_null(self.message_subscribers(_REPORT)):
-            self.message_port_pub(_REPORT, report(None, offsets[0], **fields))
-        if not output_items:
-            return 0
-        output_items[0][0] = fields[self._value] if ok else math.nan
-        return 1
+        if ok:
+            self._latest = fields
+        self._report(None, offset, **fields)
+        return [fields[self._value] if ok else math.nan]
 
 
-class entropy_probe(_WindowedBlock):
+class entropy_probe(_InformationBlock):
     """The Rényi-2 entropy, in nats, of each window of a float or complex stream.
 
     Reports hold `entropy`, `status` and `offset`. The status is "ok", "invalid" (a non-finite
@@ -113,13 +76,13 @@ class entropy_probe(_WindowedBlock):
         """The last reading in nats, or NaN before the first."""
         return self._latest.get("entropy", math.nan)
 
-    def _measure(self, *streams: NDArray) -> dict[str, Any]:
+    def _fields(self, *streams: NDArray) -> dict[str, Any]:
         value = renyi.entropy(streams[0], nan_policy="propagate")
         status = "invalid" if math.isnan(value) else "degenerate" if math.isinf(value) else "ok"
         return {"entropy": value, "status": status}
 
 
-class dependence_detector(_WindowedBlock):
+class dependence_detector(_InformationBlock):
     """Detects any dependence between two float or complex streams, window by window.
 
     A window is `detected` when its p-value is below `pfa` and its SMI is at least `min_smi`.
@@ -170,7 +133,7 @@ class dependence_detector(_WindowedBlock):
         """Whether the last reading was a detection."""
         return self._latest.get("detected", False)
 
-    def _measure(self, *streams: NDArray) -> dict[str, Any]:
+    def _fields(self, *streams: NDArray) -> dict[str, Any]:
         x, y = streams
         value = renyi.smi(x, y, nan_policy="propagate")
         test = renyi.independence_test(x, y, nan_policy="propagate")

@@ -2,8 +2,6 @@
 
 import dataclasses
 import math
-import threading
-from collections import deque
 from typing import Any
 
 import numpy as np
@@ -15,21 +13,19 @@ from renyi._waveform.receiver import Receiver
 from renyi._waveform.result import unread
 from renyi._waveform.spectrum import REACH
 from renyi._waveform.tuning import Tuning
-from renyi._windows import Windows
 
-from ._python_block import PythonBlock
-from ._reports import report
+from ._windowed_block import WindowedBlock
 
 __all__ = ["waveform_snr_c"]
 
-_REPORT, _SNR, _FREQ = map(pmt.intern, ("report", "snr", "freq"))
+_SNR, _FREQ = map(pmt.intern, ("snr", "freq"))
 
 
 def _db(power: float) -> float:
     return -math.inf if power == 0 else 10 * math.log10(power)
 
 
-class waveform_snr_c(PythonBlock):
+class waveform_snr_c(WindowedBlock):
     """Es/N0, C/N0 and the carrier's frequency from oversampled IQ, before any lock.
 
     `window` is in symbols and frequencies are in Hz. The block searches `search_width` either side
@@ -64,19 +60,14 @@ class waveform_snr_c(PythonBlock):
             window,
         )
         receiver = Receiver(constellation, tuning)
-        super().__init__("waveform_snr_c", [np.complex64], gr.py_io_signature(0, 1, [np.float32]))
-        self._lock = threading.Lock()  # Guards the receiver and the windows.
+        super().__init__("waveform_snr_c", np.complex64, 1, tuning.chunk, tuning.hop)
         self._receiver = receiver
-        self._windows = Windows(tuning.chunk, tuning.hop, np.complex64)
-        self._pending: deque[float] = deque()  # Readings that the output had no room for yet.
         self._reading = unread("invalid", "")
-        self._status = "invalid"
         self._carrier = math.nan
-        for port in (_REPORT, _SNR, _FREQ):
+        for port in (_SNR, _FREQ):
             self.message_port_register_out(port)
         self.message_port_register_in(_FREQ)
         self.set_msg_handler(_FREQ, self._handle_freq)
-        self.set_tag_propagation_policy(gr.TPP_DONT)
 
     def snr(self) -> float:
         """The last reading of Es/N0 in dB, or NaN before the first."""
@@ -105,10 +96,6 @@ class waveform_snr_c(PythonBlock):
     def frequency(self) -> float:
         """Where the carrier was last seen, in Hz."""
         return self._carrier
-
-    def status(self) -> str:
-        """The last window's status, or "invalid" before the first."""
-        return self._status
 
     def center(self) -> float:
         return self._receiver.tuning.center or 0.0
@@ -150,10 +137,9 @@ class waveform_snr_c(PythonBlock):
     def _retune(self, **changes: Any) -> None:
         """Changes nothing if a value is refused, and drops the partial chunk only if it must."""
         with self._lock:
-            receiver, windower = self._receiver, self._windows.windower
+            receiver = self._receiver
             tuning = dataclasses.replace(receiver.tuning, **changes)
-            if (tuning.chunk, tuning.hop) != (windower.window, windower.hop):
-                windower.reshape(tuning.chunk, tuning.hop, windower.position)
+            self._reshape(tuning.chunk, tuning.hop)
             moved = tuning.center != receiver.tuning.center
             away = abs((receiver.last_center or 0) - (tuning.center or 0))
             if moved and away > REACH * tuning.baud:
@@ -170,33 +156,10 @@ class waveform_snr_c(PythonBlock):
         except (TypeError, ValueError, RuntimeError) as error:
             gr.log.warn(f"waveform_snr_c ignores a freq message: {error}")
 
-    def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
-        return [0 if self._pending else 1]
-
-    def general_work(self, input_items: list[NDArray], output_items: list[NDArray]) -> int:
-        if not self._pending:
-            self._pending.extend(self._take(input_items[0]))
-        if not output_items:
-            self._pending.clear()
-            return 0
-        count = min(len(self._pending), len(output_items[0]))
-        output_items[0][:count] = [self._pending.popleft() for _ in range(count)]
-        return count
-
-    def _take(self, samples: NDArray) -> list[float]:
-        """Reads at most one chunk, so that a stop or a setter never waits for a backlog."""
-        with self._lock:
-            windower, position = self._windows.windower, self.nitems_read(0)
-            if windower.position != position:  # A flowgraph that is started again counts from 0.
-                windower.restart(position)
-            taken, offsets, chunks = self._windows.cut(samples, most=1)
-            readings = self._receiver.read(chunks[0, 0], offsets[0]) if offsets else []
-        self.consume_each(taken)
+    def _measure(self, offset: int, *streams: NDArray) -> list[float]:
         values = []
-        for offset, result, _ in readings:
-            self._status = result.status
-            if not pmt.is_null(self.message_subscribers(_REPORT)):
-                self.message_port_pub(_REPORT, report(result, offset))
+        for start, result, _ in self._receiver.read(streams[0], offset):
+            self._report(result, start)
             if result.status in ("mismatch", "invalid"):
                 values.append(math.nan)
                 continue
