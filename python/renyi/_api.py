@@ -2,9 +2,7 @@
 
 from ._coherence import *  # noqa: F403
 from ._constellations import *  # noqa: F403
-from ._data_aided import *  # noqa: F403
 from ._information import *  # noqa: F403
 from ._potential import *  # noqa: F403
 from ._snr import *  # noqa: F403
-from ._snr_result import *  # noqa: F403
 from ._waveform import *  # noqa: F403

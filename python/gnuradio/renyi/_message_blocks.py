@@ -11,8 +11,8 @@ import numpy as np
 import pmt
 
 from renyi import _core
-from renyi._snr import SnrReader
-from renyi._snr_result import SnrResult
+from renyi._snr.blind import SnrReader
+from renyi._snr.result import SnrResult
 
 from ._python_block import PythonBlock
 

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _constellations, _core
-from .._snr import SnrReader
-from .._snr_result import SnrResult
+from .._snr.blind import SnrReader
+from .._snr.result import SnrResult
 from .result import MEASURED, WaveformResult, bits_db, unread
 from .spectrum import REACH, Spectrum
 from .sync import Lock, matched_symbols, synchronise

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from .. import _core
 from .._constellations import constellation
-from .._snr_result import SnrResult
+from .._snr.result import SnrResult
 
 MEASURED = ("ok", "above_range")
 """The statuses of the windows that count towards a median."""

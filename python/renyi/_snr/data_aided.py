@@ -6,12 +6,10 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _core
-from ._arrays import NanPolicy, raises_on_nan, require_finite, shaped, time_last
-from ._snr import symbols_of
-from ._snr_result import SnrResult
-
-__all__ = ["data_aided_snr"]
+from .. import _core
+from .._arrays import NanPolicy, raises_on_nan, require_finite, shaped, time_last
+from .blind import symbols_of
+from .result import SnrResult
 
 _FEWEST = 8
 _DB_PER_LOG = 10 / math.log(10)

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
-__all__ = ["Interval", "SnrResult"]
-
 
 class Interval(NamedTuple):
     """The ends of a confidence interval, in dB."""

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _core
-from ._arrays import (
+from .. import _core
+from .._arrays import (
     NanPolicy,
     in_parallel,
     raises_on_nan,
@@ -17,9 +17,7 @@ from ._arrays import (
     single_precision,
     time_last,
 )
-from ._snr_result import SnrResult
-
-__all__ = ["snr"]
+from .result import SnrResult
 
 _STATUSES = np.array(_core.snr_statuses)
 _INVALID = _core.snr_statuses.index("invalid")
