@@ -7,7 +7,7 @@ RUN := . "$(BUILD)/env.sh" &&
 CXX_FILES = $(shell git ls-files '*.cc' '*.h')
 export RENYI_RECORDINGS ?= $(abspath ../shared/recordings)
 
-.PHONY: demo test build setup lint format bench clean
+.PHONY: demo test build setup lint format stubs bench clean
 
 demo: build
 	$(RUN) python3 examples/demo.py
@@ -39,6 +39,9 @@ lint: build
 	@clang-format --dry-run --Werror $(CXX_FILES)
 	@mkdir -p build/tidy && sed 's/-fcx-limited-range//' build/cmake/compile_commands.json > build/tidy/compile_commands.json
 	run-clang-tidy -quiet -j $(JOBS) -p build/tidy > build/clang-tidy.log 2>&1 || { cat build/clang-tidy.log; false; }
+
+stubs: build
+	$(RUN) scripts/make-stubs
 
 format: setup
 	"$(VENV)/bin/ruff" format -q . && "$(VENV)/bin/ruff" check --fix -q .

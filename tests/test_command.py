@@ -135,11 +135,62 @@ def test_a_symbol_file_gives_the_median_of_the_array_calls_readings(
     assert [(r["time_s"], r["status"]) for r in table] == [
         (str(i), status) for i, status in enumerate(expected.status)
     ]
-    np.testing.assert_allclose([float(r["snr_db"]) for r in table], expected.snr_db)
+    np.testing.assert_allclose(
+        [float(r["snr_db"] or "nan") for r in table], np.where(expected.ok, expected.snr_db, np.nan)
+    )
     text = command("snr", "x.cf32", *flags)[1]
     assert f"{out['snr_db']:.2f} dB" in text
     assert "16QAM" in text
     assert command("snr", "x.cf32", *flags, "--csv", "-")[1].count("\n") == 8
+
+
+def test_a_long_file_of_noise_has_no_reading(summary):
+    noise(np.random.default_rng(7), 600 * 4096).astype(np.complex64).tofile("noise.cf32")
+    out = summary("snr", "noise.cf32")
+    assert out["statuses"]["ok"] > 0  # by chance
+    assert (out["snr_db"], out["status"], out["counted"]) == (None, "no_signal", 0)
+    assert "noise" in out["cause"]
+
+
+def test_three_beacons_in_a_thousand_windows_read_their_own_snr(summary):
+    rng = np.random.default_rng(8)
+    x = noise(rng, (1000, 4096)).astype(np.complex64)
+    x[[100, 400, 700]] += 10 ** (15 / 20) * rng.choice([1, 1j, -1, -1j], (3, 4096))
+    x.tofile("beacons.cf32")
+    out = summary("snr", "beacons.cf32")
+    assert (out["snr_db"], out["constellations"]) == (pytest.approx(15, abs=0.2), {"qpsk": 3})
+
+
+def test_a_signal_too_weak_for_most_windows_is_read_by_them_together(summary):
+    symbols(np.random.default_rng(9), "qpsk", -3, 400 * 512).tofile("weak.cf32")
+    out = summary("snr", "weak.cf32", "--constellation", "qpsk", "--window", 512)
+    assert out["statuses"]["no_signal"] > 200
+    assert out["snr_db"] == pytest.approx(-3, abs=3 * out["std_db"])
+
+
+def test_the_summary_says_what_was_set_aside(summary, command):
+    x = symbols(np.random.default_rng(10), "qpsk", 15, 3 * 4096)
+    x[::128] += 300
+    x.tofile("x.cf32")
+    out = summary("snr", "x.cf32", "--csv", "x.csv")
+    assert (out["cause"], out["impairments"]) == ("", ["impulses"])
+    assert out["rejected_fraction"] == pytest.approx(1 / 128)
+    assert [row["impairments"] for row in rows("x.csv")] == ["impulses"] * 3
+    assert "0.78% of the samples, for impulses" in command("snr", "x.cf32")[1]
+
+
+def test_csv_and_plot_have_no_numbers_where_there_is_no_reading(summary):
+    rng = np.random.default_rng(11)
+    x = symbols(rng, "16qam", 25, (3, 4096))
+    x[1], x[2, 0] = noise(rng, 4096), np.nan
+    x.tofile("x.cf32")
+    flags = ("--constellation", "qpsk", "--code-rate", "1/2", "--csv", "x.csv", "--plot", "x.png")
+    out = summary("snr", "x.cf32", *flags)
+    assert (out["status"], out["snr_db"], out["reliable"]) == ("mismatch", None, False)
+    assert [row["status"] for row in rows("x.csv")] == ["mismatch", "no_signal", "invalid"]
+    for row in rows("x.csv"):
+        assert row["snr_db"] == row["std_db"] == row["signal_power"] == row["ebn0_db"] == ""
+        assert row["cause"] and "nan" not in row.values()
 
 
 @pytest.mark.parametrize(("length", "status"), [(4000, "ok"), (100, "invalid")])
@@ -151,7 +202,7 @@ def test_a_short_file_is_one_window(summary, iq, length, status):
 
 def test_a_beacon_is_found_late_in_a_file_and_reads_its_own_snr(summary, monkeypatch):
     monkeypatch.setattr("renyi.cli._snr_sources.BLOCK", 2**15)
-    monkeypatch.setattr("renyi.cli._snr_sources.SEGMENT", 2**15)
+    monkeypatch.setattr("renyi._waveform.stream.SEGMENT", 2**15)
     rng = np.random.default_rng(2)
     clean = np.r_[np.zeros(4 * 36000), shaped(rng, "bpsk", 9000, 4)]
     received(rng, clean, 10, 4, -0.6).tofile("beacon.cf32")

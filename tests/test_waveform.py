@@ -83,7 +83,7 @@ def test_a_batch_reads_as_its_rows_do(qpsk):
     batch = read(np.moveaxis(rows, -1, 0), "qpsk", 4, axis=0, workers=2)
     for field in dataclasses.fields(batch):
         alone = [[getattr(read(row[0], "qpsk", 4), field.name)] for row in rows]
-        np.testing.assert_array_equal(getattr(batch, field.name), alone)
+        np.testing.assert_equal(getattr(batch, field.name).tolist(), alone)
 
 
 @pytest.mark.parametrize("symbol_rate", [BAUD, None])
@@ -142,6 +142,14 @@ def test_a_wrong_symbol_rate_is_a_mismatch(qpsk, factor):
     result = read(qpsk, "auto", 4, symbol_rate=factor * BAUD)
     assert result.status == "mismatch"
     assert "symbol rate" in result.cause
+    assert np.isnan([result.snr_db, result.std_db, result.noise_power, result.cn0_dbhz]).all()
+
+
+def test_a_wrong_constellation_has_no_numbers_but_keeps_the_rate():
+    result = read(waveform(np.random.default_rng(12), "16qam", 25, 9000, 4), "qpsk", 4)
+    assert (result.status, round(result.symbol_rate)) == ("mismatch", BAUD)
+    assert "constellation" in result.cause
+    assert np.isnan([result.snr_db, result.std_db, result.signal_power, result.cn0_dbhz]).all()
 
 
 @pytest.mark.parametrize("snr_db", [6, 20])

@@ -2,7 +2,9 @@
 #include "blocks/snr_messages.h"
 
 #include <gnuradio/digital/constellation.h>
+#include <renyi/snr_fields.h>
 
+#include <algorithm>
 #include <any>
 
 #include "blocks/report.h"
@@ -10,6 +12,7 @@
 namespace gr::renyi {
 
 using ::renyi::Constellation;
+using ::renyi::FieldKind;
 using ::renyi::SnrResult;
 
 namespace {
@@ -17,6 +20,51 @@ namespace {
 template <class Points>
 std::vector<Constellation> listed(const Points& points) {
     return {Constellation({points.begin(), points.end()})};
+}
+
+pmt::pmt_t names_of(const ::renyi::Impairments& impairments) {
+    const pmt::pmt_t names = pmt::make_vector(impairments.count(), pmt::PMT_NIL);
+    for (int i = 0, next = 0; i < ::renyi::impairment_count; ++i) {
+        if (!impairments[i]) continue;
+        pmt::vector_set(names, next++, pmt::mp(to_string(static_cast<::renyi::Impairment>(i))));
+    }
+    return pmt::to_tuple(names);
+}
+
+template <FieldKind Kind, class Value>
+pmt::pmt_t to_pmt(const Value& value, const std::vector<Constellation>& candidates) {
+    if constexpr (Kind == FieldKind::count) {
+        return pmt::from_long(value);
+    } else if constexpr (Kind == FieldKind::flag) {
+        return pmt::from_bool(value);
+    } else if constexpr (Kind == FieldKind::status) {
+        return pmt::mp(to_string(value));
+    } else if constexpr (Kind == FieldKind::cause) {
+        return pmt::mp(describe(value));
+    } else if constexpr (Kind == FieldKind::impairments) {
+        return names_of(value);
+    } else if constexpr (Kind == FieldKind::candidate) {
+        return pmt::mp(candidates[value].name());
+    } else {
+        return pmt::from_double(value);
+    }
+}
+
+/// The value of one result, or a vector of the values of several. Doubles give an f64vector.
+template <FieldKind Kind, class Get>
+pmt::pmt_t column(const std::vector<SnrResult>& results,
+                  const std::vector<Constellation>& candidates, Get get) {
+    if (results.size() == 1) return to_pmt<Kind>(get(results[0]), candidates);
+    if constexpr (std::is_same_v<decltype(get(results[0])), double>) {
+        std::vector<double> values(results.size());
+        std::transform(results.begin(), results.end(), values.begin(), get);
+        return pmt::init_f64vector(values.size(), values);
+    } else {
+        const pmt::pmt_t values = pmt::make_vector(results.size(), pmt::PMT_NIL);
+        for (std::size_t i = 0; i < results.size(); ++i)
+            pmt::vector_set(values, i, to_pmt<Kind>(get(results[i]), candidates));
+        return values;
+    }
 }
 
 }  // namespace
@@ -56,34 +104,20 @@ pmt::pmt_t to_report(const std::vector<SnrResult>& results,
                      const std::vector<Constellation>& candidates, std::uint64_t offset,
                      std::size_t length) {
     pmt::pmt_t report = pmt::make_dict();
-    const auto add = [&](const char* key, auto field) {
-        if (results.size() == 1) return add_field(report, key, field(results[0]));
-        const pmt::pmt_t values = pmt::make_vector(results.size(), pmt::PMT_NIL);
-        for (std::size_t i = 0; i < results.size(); ++i)
-            pmt::vector_set(values, i, field(results[i]));
-        add_field(report, key, values);
-    };
-    const auto add_number = [&](const char* key, double SnrResult::*field) {
-        if (results.size() == 1) return add_field(report, key, pmt::from_double(results[0].*field));
-        std::vector<double> values(results.size());
-        for (std::size_t i = 0; i < results.size(); ++i) values[i] = results[i].*field;
-        add_field(report, key, pmt::init_f64vector(values.size(), values));
-    };
-    add("standing_still", [](auto& r) { return pmt::from_bool(r.standing_still); });
-    add("refined", [](auto& r) { return pmt::from_bool(r.refined); });
-    add("lags", [](auto& r) { return pmt::from_long(r.lags); });
-    add_number("frequency_ambiguity", &SnrResult::frequency_ambiguity);
-    add_number("frequency_offset", &SnrResult::frequency_offset);
-    add("constellation", [&](auto& r) { return pmt::mp(candidates[r.constellation].name()); });
-    add_number("noise_power", &SnrResult::noise_power);
-    add_number("signal_power", &SnrResult::signal_power);
-    add_field(report, "length", pmt::from_long(static_cast<long>(length)));
+    const auto is_ok = [](const SnrResult& r) { return r.status == ::renyi::SnrStatus::ok; };
+    ::renyi::for_each_snr_field([&](auto field) {
+        using Field = decltype(field);
+        const auto get = [](const SnrResult& r) { return r.*Field::member; };
+        add_field(report, field.name, column<Field::kind>(results, candidates, get));
+    });
+    add_field(report, "ok", column<FieldKind::flag>(results, candidates, is_ok));
     add_field(report, "offset", pmt::from_uint64(offset));
-    add("ok", [](auto& r) { return pmt::from_bool(r.status == ::renyi::SnrStatus::ok); });
-    add("status", [](auto& r) { return pmt::mp(to_string(r.status)); });
-    add_number("std_db", &SnrResult::std_db);
-    add_number("snr_db", &SnrResult::snr_db);
-    return report;
+    add_field(report, "length", pmt::from_long(static_cast<long>(length)));
+    // Each field went in at the front, and a printed report should start with the reading.
+    pmt::pmt_t ordered = pmt::make_dict();
+    for (; !pmt::is_null(report); report = pmt::cdr(report))
+        ordered = pmt::dcons(pmt::car(report), ordered);
+    return ordered;
 }
 
 }  // namespace gr::renyi

@@ -1,6 +1,7 @@
 """The core's windowing, for streams that arrive as NumPy arrays."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -47,3 +48,35 @@ class Windows:
             first, offsets, windows = self.cut(*streams, first=first)
             if offsets:
                 yield offsets, windows
+
+
+def keep_freed_memory() -> None:
+    """Spares a stream the page faults of fresh arrays for each chunk, a fifth of its cost.
+
+    glibc gives freed memory back to the system, until it has once freed a larger block (see
+    M_MMAP_THRESHOLD in mallopt(3)). This one is never touched, so it costs nothing.
+    """
+    np.empty(30_000_000, np.uint8)
+
+
+def windows_of(blocks: Iterable[Any], cutter: Windows) -> Iterator[tuple[list[int], NDArray]]:
+    """Blocks of one row per channel, as batches of windows. A stream shorter than one is one."""
+    start: list[Any] | None = []
+    windower = cutter.windower
+    keep_freed_memory()
+    for channels in blocks:
+        first, count, window = windower.position, len(channels[0]), windower.window
+        batches: Iterable[tuple[list[int], NDArray]] = cutter.push(*channels)
+        if len(channels) == 1 and windower.hop == window and first % window == count % window == 0:
+            # The block is a batch already, and copying it would cost a tenth of the analysis.
+            batches = [
+                (list(range(first, first + count, window)), channels[0].reshape(-1, 1, window))
+            ]
+            windower.restart(first + count)
+        for batch in batches:
+            start = None
+            yield batch
+        if start is not None:
+            start.append(channels)
+    if start:
+        yield [0], np.concatenate(start, axis=1)[None]

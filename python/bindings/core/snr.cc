@@ -3,42 +3,22 @@
 #include <renyi/snr.h>
 
 #include "constellations.h"
+#include "snr_rows.h"
 
 namespace renyi::bindings {
 namespace {
 
-/// Writes one row of numbers per window, in the order that renyi._snr reads them.
-void estimate_snr(SnrEstimator& estimator, const py::buffer& input, const py::buffer& output) {
+void estimate_snr(SnrEstimator& estimator, const py::buffer& input, const py::buffer& table) {
     const Array<const std::complex<float>> rows(input, 2);
-    const Array<double> results(output, 2);
-    const py::gil_scoped_release release;
-    for (std::size_t i = 0; i < rows.shape(0); ++i) {
-        const SnrResult r = estimator.estimate(rows.data() + i * rows.shape(1), rows.shape(1));
-        const auto number = [](auto value) { return static_cast<double>(value); };
-        const double values[] = {r.snr_db,
-                                 r.std_db,
-                                 r.signal_power,
-                                 r.noise_power,
-                                 number(r.status),
-                                 number(r.constellation),
-                                 r.frequency_offset,
-                                 r.frequency_ambiguity,
-                                 number(r.lags),
-                                 number(r.refined),
-                                 number(r.standing_still)};
-        std::copy(std::begin(values), std::end(values), results.data() + i * results.shape(1));
-    }
+    fill_rows(table, rows.shape(0), [&](std::size_t i) {
+        return estimator.estimate(rows.data() + i * rows.shape(1), rows.shape(1));
+    });
 }
 
 const Binder snr_binder([](py::module_& module) {
     module.attr("min_snr_db") = min_snr_db;
     module.attr("max_snr_db") = max_snr_db;
     module.attr("max_points") = max_points;
-    py::list statuses;
-    for (int i = 0; i <= static_cast<int>(SnrStatus::invalid); ++i) {
-        statuses.append(to_string(static_cast<SnrStatus>(i)));
-    }
-    module.attr("snr_statuses") = statuses;
 
     module.def("named_constellation", [](const std::string& name) {
         const auto constellation = Constellation::named(name);

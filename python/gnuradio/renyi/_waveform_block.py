@@ -9,6 +9,7 @@ import pmt
 from numpy.typing import NDArray
 
 from gnuradio import gr  # type: ignore[attr-defined]
+from renyi._snr.fields import Cause, Status
 from renyi._waveform.receiver import Receiver
 from renyi._waveform.result import unread
 from renyi._waveform.spectrum import REACH
@@ -62,7 +63,7 @@ class waveform_snr_c(WindowedBlock):
         receiver = Receiver(constellation, tuning)
         super().__init__("waveform_snr_c", np.complex64, 1, tuning.chunk, tuning.hop)
         self._receiver = receiver
-        self._reading = unread("invalid", "")
+        self._reading = unread(Status.INVALID, Cause.TOO_SHORT)
         self._carrier = math.nan
         for port in (_SNR, _FREQ):
             self.message_port_register_out(port)
@@ -160,13 +161,13 @@ class waveform_snr_c(WindowedBlock):
         values = []
         for start, result, _ in self._receiver.read(streams[0], offset):
             self._report(result, start)
-            if result.status in ("mismatch", "invalid"):
+            if result.status in (Status.MISMATCH, Status.INVALID):
                 values.append(math.nan)
                 continue
             values.append(result.snr_db)
             self._reading = result
             self.message_port_pub(_SNR, pmt.from_double(result.snr_db))
-            if result.status != "no_signal":
+            if result.status is not Status.NO_SIGNAL:
                 self._carrier = result.carrier_hz
                 self.message_port_pub(_FREQ, pmt.cons(_FREQ, pmt.from_double(result.carrier_hz)))
         return values

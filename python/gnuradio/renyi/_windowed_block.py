@@ -47,7 +47,7 @@ class WindowedBlock(PythonBlock):
 
     def _report(self, result: Any, offset: int, **more: Any) -> None:
         """Keeps the status, and sends a result (a dataclass, or None) and `more` on `report`."""
-        self._status = more["status"] if result is None else result.status
+        self._status = more["status"] if result is None else str(result.status)
         if not pmt.is_null(self.message_subscribers(_REPORT)):
             self.message_port_pub(_REPORT, report(result, offset, **more))
 

@@ -8,20 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._arrays import (
-    NanPolicy,
-    in_parallel,
-    raises_on_nan,
-    require_finite,
-    shaped,
-    single_precision,
-    time_last,
-)
+from .._arrays import NanPolicy, raises_on_nan, require_finite, time_last
+from .fields import Status
 from .result import SnrResult
-
-_STATUSES = np.array(_core.snr_statuses)
-_INVALID = _core.snr_statuses.index("invalid")
-_COLUMNS = 11
+from .table import Codebook, Fill, filled_table, new_table
 
 
 def snr(
@@ -64,25 +54,16 @@ def snr(
     batch, count = samples.shape[:-1], samples.shape[-1]
     options = (constellation, probabilities, bool(carrier_locked), lags or 0, bool(refine))
     first = _core.SnrEstimator(*options)
-    rows = samples.reshape(math.prod(batch), count)
-    table = np.empty((len(rows), _COLUMNS))
 
-    def work(part: slice) -> None:
+    def make_fill() -> Fill:
         estimator = first if workers == 1 else _core.SnrEstimator(*options)
-        # Converting a few rows at a time keeps them in the cache.
-        step = max(1, (2**22 if rows.dtype == np.complex64 else 2**17) // max(count, 1))
-        for i in range(part.start, min(part.stop, len(rows)), step):
-            these = slice(i, min(i + step, part.stop))
-            converted, scale = single_precision(rows[these])
-            estimator.estimate(converted, table[these])
-            if rows.dtype != np.complex64:
-                with np.errstate(over="ignore"):
-                    table[these, 2:4] *= (scale * scale)[:, None]
+        return lambda windows, _, rows: estimator.estimate(windows, rows)
 
-    in_parallel(work, len(rows), workers)
-    if strict and (table[:, 4] == _INVALID).any():
+    table = filled_table(samples.reshape(math.prod(batch), count), make_fill, workers)
+    result = Codebook(first.names).result(table, batch)
+    if strict and np.any(result.status == Status.INVALID):
         require_finite(x)
-    return _result(table, first.names, batch)
+    return result
 
 
 def symbols_of(x: ArrayLike, axis: int) -> NDArray:
@@ -103,26 +84,16 @@ def symbols_of(x: ArrayLike, axis: int) -> NDArray:
 
 
 class SnrReader:
-    """`snr` for one burst after another, without its set-up and checks on each call."""
+    """`snr` for one burst after another, without its set-up and checks on each call.
+
+    Its results' statuses and causes are enums.
+    """
 
     def __init__(self, constellation: Any, carrier_locked: bool = False) -> None:
         self._estimator = _core.SnrEstimator(constellation, None, carrier_locked, 0, True)
-        self._names = self._estimator.names
-        self._table = np.empty((1, _COLUMNS))
+        self._codebook = Codebook(self._estimator.names)
+        self._table = new_table(1)
 
     def __call__(self, samples: NDArray[np.complex64]) -> SnrResult:
         self._estimator.estimate(samples[None], self._table)
-        return _result(self._table, self._names, ())
-
-
-def _result(table: NDArray, names: list[str], batch: tuple[int, ...]) -> SnrResult:
-    if not batch:
-        *numbers, status, index, offset, ambiguity, lags, refined, still = table[0].tolist()
-        texts = _core.snr_statuses[int(status)], names[int(index)]
-        rest = offset, ambiguity, int(lags), bool(refined), bool(still)
-        return SnrResult(*(*numbers, *texts, *rest))
-    columns = list(table.T.copy())
-    columns[4] = _STATUSES[columns[4].astype(int)]
-    columns[5] = np.array(names)[columns[5].astype(int)]
-    columns[8:] = columns[8].astype(int), columns[9].astype(bool), columns[10].astype(bool)
-    return SnrResult(*(shaped(column, batch) for column in columns))
+        return self._codebook.window(self._table[0])

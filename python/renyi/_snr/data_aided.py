@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from .. import _core
 from .._arrays import NanPolicy, raises_on_nan, require_finite, shaped, time_last
 from .blind import symbols_of
-from .result import SnrResult
+from .fields import Cause
+from .result import SnrResult, column_of
 
 _FEWEST = 8
 _DB_PER_LOG = 10 / math.log(10)
@@ -191,6 +192,8 @@ def _result(table: NDArray, length: int, locked: bool, batch: tuple[int, ...]) -
         [np.isnan(snr), ~found, snr >= highest], ["invalid", "no_signal", "above_range"], "ok"
     )
     snr = snr.clip(lowest, highest)
+    invalid = Cause.TOO_SHORT if length < _FEWEST else Cause.NOT_FINITE
+    causes = {"invalid": invalid, "no_signal": Cause.NOISE}
     turned = abs(frequency) * length
     columns = (
         np.round(_DB_PER_LOG * np.log(snr), 12),
@@ -204,5 +207,9 @@ def _result(table: NDArray, length: int, locked: bool, batch: tuple[int, ...]) -
         np.zeros(len(snr), int),
         np.isfinite(snr),
         found & (turned < 0.05),
+        column_of("cause", [causes.get(name, Cause.NONE) for name in status]),
+        column_of("impairments", [("impulses",) if kept < length else () for kept in count]),
+        1 - count / max(length, 1),
+        np.exp(np.minimum(log_p, 0)),
     )
     return SnrResult(*(shaped(column, batch) for column in columns))

@@ -1,48 +1,36 @@
 """What every SNR call returns."""
 
+import dataclasses
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .fields import KINDS, SnrFields, Status
+from .values import Bools, Floats
+
+READINGS = (Status.OK, Status.ABOVE_RANGE)
+"""The statuses that come with a reading."""
 
 
 class Interval(NamedTuple):
     """The ends of a confidence interval, in dB."""
 
-    low: Any
-    high: Any
+    low: Floats
+    high: Floats
 
 
 @dataclass(frozen=True)
-class SnrResult:
+class SnrResult(SnrFields):
     """One window's reading as plain values, or a batch's as arrays of the batch's shape."""
 
-    snr_db: Any
-    """Es/N0, from -10 to 50 dB; NaN only where the status is "invalid"."""
-    std_db: Any
-    """The standard error of `snr_db`."""
-    signal_power: Any
-    """Linear, in the input's units."""
-    noise_power: Any
-    """The noise's total complex variance, in the input's units."""
-    status: Any
-    """One of "ok", "no_signal", "above_range", "mismatch" and "invalid"."""
-    constellation: Any
-    """The name of the constellation that was read; "custom" for a list of points."""
-    frequency_offset: Any
-    """Cycles per symbol, modulo `frequency_ambiguity`; NaN where no carrier shows."""
-    frequency_ambiguity: Any
-    """One over the constellation's rotational symmetry."""
-    lags: Any
-    """The number of diagonals of pairs in the entropy estimate."""
-    refined: Any
-    """True for a likelihood estimate, False for the entropy estimate."""
-    standing_still: Any
-    """Whether the constellation keeps its phase throughout the window."""
-
     @property
-    def ok(self) -> Any:
+    def ok(self) -> Bools:
         """Whether the status is "ok"."""
-        return self.status == "ok"
+        return self.status == Status.OK
 
     def confidence_interval(self, confidence_level: float = 0.95) -> Interval:
         """The two-sided interval for `snr_db`."""
@@ -50,3 +38,46 @@ class SnrResult:
             raise ValueError(f"confidence_level must lie between 0 and 1, not {confidence_level}")
         half = NormalDist().inv_cdf((1 + confidence_level) / 2) * self.std_db
         return Interval(self.snr_db - half, self.snr_db + half)
+
+
+Result = TypeVar("Result", bound=SnrResult)
+
+
+def changed(result: Result, **values: Any) -> Result:
+    """A copy of `result` with other values in some fields."""
+    return dataclasses.replace(result, **values)
+
+
+def with_gain(result: Result, gain: float) -> Result:
+    """The result of samples whose power is `gain` times as high."""
+    powers = (name for name, kind in KINDS.items() if kind == "power")
+    return changed(result, **{name: getattr(result, name) * gain for name in powers})
+
+
+def column_of(name: str, values: Sequence[Any]) -> NDArray:
+    """The values of one field as an array, with plain words in place of enums."""
+    kind = KINDS.get(name)
+    if kind == "impairments":
+        return np.fromiter(values, object, len(values))
+    if kind in ("status", "cause", "candidate"):
+        # Sentences of a fixed width would take 500 bytes a window.
+        return np.array([str(value) for value in values], object if kind == "cause" else str)
+    return np.array(values)
+
+
+def stacked(kind: type[Result], results: Sequence[Result]) -> Result:
+    """Single windows' results as one batch."""
+    names = (field.name for field in dataclasses.fields(kind))
+    columns: dict[str, Any] = {n: column_of(n, [getattr(r, n) for r in results]) for n in names}
+    return kind(**columns)
+
+
+def readings_only(columns: Mapping[str, NDArray], *derived: str) -> dict[str, NDArray]:
+    """The columns, with NaN for the levels, powers and `derived` where there is no reading."""
+    read = np.isin(columns["status"], READINGS)
+    return {
+        name: np.where(read, column, np.nan)
+        if name in derived or KINDS.get(name) in ("level", "power")
+        else column
+        for name, column in columns.items()
+    }

@@ -8,18 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._snr.fields import Cause, Status
+from .._snr.result import READINGS
 from .fft import fast_length, samples_of, spectrum_of
-from .receiver import CAUSES, FSK, Receiver
-from .result import MEASURED, WaveformResult, unread
+from .receiver import Receiver
+from .result import FrontCause, WaveformResult, unread
 from .spectrum import Spectrum, cell_levels, contrast, peak_offset, power, without_tones
 from .tuning import CHUNK, GUARD, SHORTEST, Tuning
 
 SEGMENT = 2**22
 """The most samples that are searched at once."""
-NO_RATE = (
-    "a signal is there but shows no symbol clock: it is FSK, OQPSK, OFDM or unmodulated, or too "
-    "weak for its symbol rate to be found"
-)
 
 
 def find_signal(samples: NDArray, constellation: Any, tuning: Tuning) -> WaveformResult:
@@ -27,7 +25,7 @@ def find_signal(samples: NDArray, constellation: Any, tuning: Tuning) -> Wavefor
 
     `is_found` tells which.
     """
-    failure = unread("no_signal", "no signal stands above the noise within the search range")
+    failure = unread(Status.NO_SIGNAL, FrontCause.NO_BAND)
     for piece in _pieces(samples):
         spectrum = Spectrum(piece, 1)
         for center, width, clear in _bands(spectrum, tuning):
@@ -37,16 +35,18 @@ def find_signal(samples: NDArray, constellation: Any, tuning: Tuning) -> Wavefor
                     if is_found(result):
                         return result
                     causes.add(result.cause)
-            if FSK in causes:
-                failure = unread("mismatch", FSK)
-            elif clear and failure.cause != FSK:
-                failure = unread("mismatch", NO_RATE)
+            if FrontCause.FSK in causes:
+                failure = unread(Status.MISMATCH, FrontCause.FSK)
+            elif clear and failure.cause is not FrontCause.FSK:
+                failure = unread(Status.MISMATCH, FrontCause.NO_RATE)
     return failure
 
 
 def is_found(result: WaveformResult) -> bool:
     """Whether the symbol rate and centre hold, even if the constellation does not."""
-    return result.status in MEASURED or result.cause == CAUSES["mismatch"]
+    if result.status is Status.MISMATCH:
+        return isinstance(result.cause, Cause)  # The front end has no objection of its own.
+    return result.status in READINGS
 
 
 def _pieces(samples: NDArray) -> Iterator[NDArray]:

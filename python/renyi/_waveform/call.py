@@ -1,6 +1,5 @@
 """The array call."""
 
-import dataclasses
 import math
 from itertools import pairwise
 from typing import Any
@@ -17,9 +16,11 @@ from .._arrays import (
     single_precision,
     time_last,
 )
+from .._snr.fields import Cause, Status
+from .._snr.result import stacked, with_gain
 from .blind import find_signal, is_found
-from .receiver import CAUSES, TOO_SHORT, Receiver
-from .result import WaveformResult, combined, unread
+from .receiver import Receiver
+from .result import FrontCause, WaveformResult, pooled, unread
 from .tuning import CHUNK, GUARD, SHORTEST, Tuning
 
 
@@ -65,7 +66,7 @@ def waveform_snr(
     Receiver(constellation, tuning)  # Refuses a bad constellation before any work.
     batch = samples.shape[:-1]
     rows = samples.reshape(math.prod(batch), samples.shape[-1])
-    results = [unread("invalid", CAUSES["invalid"])] * len(rows)
+    results = [unread(Status.INVALID, Cause.NOT_FINITE)] * len(rows)
 
     def work(part: slice) -> None:
         for i in range(len(rows))[part]:
@@ -75,16 +76,13 @@ def waveform_snr(
                 require_finite(x)
 
     in_parallel(work, len(rows), workers)
-    columns = (
-        np.array([getattr(result, field.name) for result in results])
-        for field in dataclasses.fields(WaveformResult)
-    )
+    columns = vars(stacked(WaveformResult, results)).values()
     return WaveformResult(*(shaped(column, batch) for column in columns))
 
 
 def _read_row(row: NDArray, constellation: Any, tuning: Tuning) -> WaveformResult:
     if len(row) < SHORTEST + 2 * GUARD:
-        return unread("invalid", TOO_SHORT)
+        return unread(Status.INVALID, FrontCause.TOO_SHORT)
     (samples,), (scale,) = single_precision(row[None])
     receiver = Receiver(constellation, tuning)
     if tuning.symbol_rate is None:
@@ -97,14 +95,11 @@ def _read_row(row: NDArray, constellation: Any, tuning: Tuning) -> WaveformResul
     length = len(samples) - 2 * tuning.guard
     count = max(1, round(length / tuning.hop))
     edges = [length * i // count for i in range(count + 1)]
-    result = combined(
+    result = pooled(
         [
-            reading.result
+            window.result
             for first, last in pairwise(edges)
-            for reading in receiver.read(samples[first : last + 2 * tuning.guard], first)
+            for window in receiver.read(samples[first : last + 2 * tuning.guard], first)
         ]
     )
-    gain = float(scale) * float(scale)
-    return dataclasses.replace(
-        result, signal_power=result.signal_power * gain, noise_power=result.noise_power * gain
-    )
+    return with_gain(result, float(scale) * float(scale))

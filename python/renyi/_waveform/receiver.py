@@ -12,43 +12,22 @@ from numpy.typing import NDArray
 
 from .. import _constellations, _core
 from .._snr.blind import SnrReader
-from .._snr.result import SnrResult
-from .result import MEASURED, WaveformResult, bits_db, unread
-from .spectrum import REACH, Spectrum
+from .._snr.fields import Cause, Status, Words
+from .._snr.result import READINGS, SnrResult, with_gain
+from .._windows import keep_freed_memory
+from .result import FrontCause, WaveformResult, bits_db, refused, unread
+from .spectrum import REACH, Spectrum, power
 from .sync import Lock, matched_symbols, synchronise
-from .tuning import GUARD, SHORTEST, Tuning
-
-CAUSES = {
-    "invalid": "a sample is NaN or infinite",
-    "no_signal": "the symbols cannot be told from noise",
-    "mismatch": "the symbols are not this constellation plus noise",
-}
-"""What the estimator's statuses mean."""
-TOO_SHORT = f"too short: the front end needs {SHORTEST + 2 * GUARD} symbols"
-NO_SIGNAL = "no signal of this symbol rate stands above the noise within the search range"
-NO_CLOCK = (
-    "a signal is there but shows no symbol clock at this rate: the symbol rate or the center is "
-    "wrong, or the signal is FSK, OQPSK, OFDM or unmodulated"
-)
-FSK = "the envelope is constant, as in FSK or GMSK, which have no constellation"
-TONE = "a tone holds much of the power, as in FSK, on-off keying or a strong interferer"
-NARROW = "the band is too narrow for the symbol rate: the rate is too high, or the signal is GMSK"
+from .tuning import SHORTEST, Tuning
 
 _NO_SYMBOLS = np.empty(0, np.complex64)
 _STEADY = 0.004
 """A drift in symbol rates per chunk that neither the matched filter nor the estimator minds."""
 
 
-def keep_freed_memory() -> None:
-    """Spares a stream the page faults of fresh arrays for each chunk, a fifth of its cost.
+class Window(NamedTuple):
+    """What the receiver made of one window. The status and the cause are enums."""
 
-    glibc gives freed memory back to the system, until it has once freed a larger block (see
-    M_MMAP_THRESHOLD in mallopt(3)). This one is never touched, so it costs nothing.
-    """
-    np.empty(30_000_000, np.uint8)
-
-
-class Reading(NamedTuple):
     offset: int
     """The window's first sample."""
     result: WaveformResult
@@ -73,22 +52,33 @@ def acquire(spectrum: Spectrum, guess: float, rolloff: float) -> tuple[Spectrum,
     return spectrum, lock
 
 
-def _objection(result: SnrResult, spectrum: Spectrum, lock: Lock) -> str:
-    """Why the spectrum is not that of the linear modulation that the symbols seem to be, or ""."""
+def _objection(
+    result: SnrResult, symbols: NDArray, spectrum: Spectrum, lock: Lock
+) -> FrontCause | None:
+    """Why the spectrum is not that of the linear modulation that the symbols seem to be."""
     if lock.frequency_modulated:
-        return FSK
-    if result.status not in (*MEASURED, "mismatch"):
-        return ""
-    signal = result.signal_power * (lock.stop - lock.start)
+        return FrontCause.FSK
+    if result.status not in (*READINGS, Status.MISMATCH):
+        return None
+    duty = lock.stop - lock.start
     step, tone = spectrum.shape(lock.center)
+    signal: float
+    total: float
+    if result.status in READINGS:
+        signal, total = (
+            result.signal_power * duty,
+            (result.signal_power + result.noise_power) * duty,
+        )
+    else:  # A mismatch has no powers, so the band's height stands for the signal.
+        total = float(power(symbols).mean()) * duty
+        signal = min(step, total) if step > 0 else total
     if tone > max(0.35 * step, 0.2 * signal) and result.constellation != "custom":
-        return TONE
+        return FrontCause.TONE
     # Any Nyquist pulse gives 1/2, and real transmitters' narrower ones about half that.
-    edge = lock.edge * (1 + 10 ** (-result.snr_db / 10))
-    # A wrong constellation can read far too low, which alone would fail the first of these.
-    if result.status in MEASURED and (edge > 1.1 or step < 0.35 * signal):
-        return NO_CLOCK
-    return NARROW if edge < 0.12 else ""
+    edge = lock.edge * total / signal
+    if result.status in READINGS and (edge > 1.1 or step < 0.35 * signal):
+        return FrontCause.NO_CLOCK
+    return FrontCause.NARROW if edge < 0.12 else None
 
 
 class Receiver:
@@ -109,20 +99,20 @@ class Receiver:
         self.tuning = dataclasses.replace(self.tuning, symbol_rate=found.symbol_rate)
         self.last_center = found.center
 
-    def read(self, samples: NDArray, offset: int = 0) -> list[Reading]:
+    def read(self, samples: NDArray, offset: int = 0) -> list[Window]:
         """The windows of a contiguous complex64 or float32 chunk that starts at `offset`."""
         tuning = self.tuning
         length = len(samples) - 2 * tuning.guard
         count = max(1, round(length / tuning.step))
         edges = [tuning.guard + length * i // count for i in range(count + 1)]
 
-        def failed(status: str, cause: str) -> list[Reading]:
-            return [Reading(offset + e, unread(status, cause), _NO_SYMBOLS) for e in edges[:-1]]
+        def failed(status: Status, cause: Words) -> list[Window]:
+            return [Window(offset + e, unread(status, cause), _NO_SYMBOLS) for e in edges[:-1]]
 
         if length < SHORTEST * tuning.ratio:
-            return failed("invalid", TOO_SHORT)
+            return failed(Status.INVALID, FrontCause.TOO_SHORT)
         if not np.isfinite(samples.view(np.float32)).all():
-            return failed("invalid", CAUSES["invalid"])
+            return failed(Status.INVALID, Cause.NOT_FINITE)
         spectrum = Spectrum(samples, tuning.ratio)
         if drift := self._doppler_rate():
             spectrum = spectrum.without_drift(drift, spectrum.filled / 2)
@@ -132,36 +122,39 @@ class Receiver:
             center, reach = self._range()
             if self.last_center is not None and reach == 0:
                 center = self.last_center / tuning.baud
-            occupied = spectrum.occupied(center, reach)
-            return failed("mismatch", NO_CLOCK) if occupied else failed("no_signal", NO_SIGNAL)
+            if spectrum.occupied(center, reach):
+                return failed(Status.MISMATCH, FrontCause.NO_CLOCK)
+            return failed(Status.NO_SIGNAL, FrontCause.NO_SIGNAL)
         spectrum, lock = found
         times, symbols = matched_symbols(spectrum, lock)
         times *= len(spectrum.bins)
         cuts = np.searchsorted(times, edges).tolist()
-        readings = []
+        windows = []
         for start, first, last in zip(edges, cuts, cuts[1:], strict=False):
             # A window that a burst barely touches has no reading of its own.
             if last - first < max(_core.min_window - 4, min(SHORTEST, tuning.window) // 2):
-                readings.append(
-                    Reading(offset + start, unread("no_signal", NO_SIGNAL), _NO_SYMBOLS)
+                windows.append(
+                    Window(
+                        offset + start, unread(Status.NO_SIGNAL, FrontCause.NO_SIGNAL), _NO_SYMBOLS
+                    )
                 )
                 continue
             # Clock error can leave the shortest windows a symbol short.
             last = min(max(last, first + _core.min_window), len(symbols))
             these = symbols[min(first, last - _core.min_window) : last]
-            result = self._describe(self._estimate(these), spectrum, lock)
-            readings.append(Reading(offset + start, result, these))
-            if result.status in MEASURED:
+            result = self._describe(these, spectrum, lock)
+            windows.append(Window(offset + start, result, these))
+            if result.status in READINGS:
                 self.last_center = result.center
-        middle = len(readings) // 2
-        result = readings[middle].result
+        middle = len(windows) // 2
+        result = windows[middle].result
         # Bursts may come from several senders, so only an unbroken signal predicts its drift.
         unbroken = len(symbols) * tuning.ratio > 0.9 * length
-        if unbroken and result.status in MEASURED and math.isfinite(result.frequency_offset):
+        if unbroken and result.status in READINGS and math.isfinite(result.frequency_offset):
             self._path.append((offset + (edges[middle] + edges[middle + 1]) / 2, result.carrier_hz))
         else:
             self._path.clear()
-        return readings
+        return windows
 
     def _doppler_rate(self) -> float:
         """The drift in symbol rates per symbol, if the last three chunks agree on a fast one.
@@ -206,32 +199,30 @@ class Receiver:
                 return found
         return None
 
-    def _describe(self, result: SnrResult, spectrum: Spectrum, lock: Lock) -> WaveformResult:
-        tuning = self.tuning
-        values = vars(result).copy()
+    def _describe(self, symbols: NDArray, spectrum: Spectrum, lock: Lock) -> WaveformResult:
+        tuning, result = self.tuning, self._estimate(symbols)
         symbol_rate = tuning.baud * lock.cycles / spectrum.symbols
         center = lock.center * tuning.baud
         # The symbols show the carrier modulo the ambiguity, and the spectrum says which one it is.
-        offset = result.frequency_offset - center / symbol_rate
+        offset: float = result.frequency_offset - center / symbol_rate
         if math.isfinite(offset):
             offset = math.remainder(offset, result.frequency_ambiguity)
         center = math.remainder(center, tuning.sample_rate)
         # Further off, it is the turn of a modulation such as pi/4-QPSK.
         carrier = center + (offset * symbol_rate if abs(offset) < 0.04 else 0)
 
-        cause = _objection(result, spectrum, lock)
-        if cause:
-            values["status"] = "mismatch"
-        values["frequency_offset"] = offset
-        values["signal_power"] *= spectrum.scale**2
-        values["noise_power"] *= spectrum.scale**2
-        return WaveformResult(
-            **values,
-            cn0_dbhz=result.snr_db + 10 * math.log10(symbol_rate),
-            ebn0_db=result.snr_db - bits_db(self._points or result.constellation, tuning.code_rate),
-            carrier_hz=carrier,
-            center=center,
-            symbol_rate=symbol_rate,
-            rolloff=lock.rolloff,
-            cause=cause or CAUSES.get(result.status, ""),
-        )
+        values: dict[str, Any] = vars(result) | {
+            "frequency_offset": offset,
+            "cn0_dbhz": result.snr_db + 10 * math.log10(symbol_rate),
+            "ebn0_db": result.snr_db
+            - bits_db(self._points or result.constellation, tuning.code_rate),
+            "carrier_hz": carrier,
+            "center": center,
+            "symbol_rate": symbol_rate,
+            "rolloff": lock.rolloff,
+        }
+        described = WaveformResult(**values)
+        objection = _objection(result, symbols, spectrum, lock)
+        if objection or result.status is Status.MISMATCH:
+            return refused(described, objection or Cause(result.cause))
+        return with_gain(described, spectrum.scale**2)

@@ -29,15 +29,20 @@ def _title(figure: Figure, text: str) -> None:
 
 
 def plot_snr(
-    path: str, summary: dict[str, Any], log: Log, example: tuple[int, NDArray, dict] | None
+    path: str,
+    summary: dict[str, Any],
+    log: Log,
+    counted: NDArray,
+    example: tuple[int, NDArray, dict] | None,
 ) -> None:
     """Es/N0 against time with its interval, beside the symbols of one window."""
     figure = Figure(figsize=(11, 4.4), layout="constrained")
     line, scatter = figure.subplots(1, 2, width_ratios=(2, 1))
     drawn, time = _timeline(line, log, summary["sample_rate"])
-    measured = log["measured"][drawn]
+    measured = counted[drawn]
     snr_db, half = np.where(measured, log["snr_db"][drawn], np.nan), Z95 * log["std_db"][drawn]
-    line.vlines(time, snr_db - half, snr_db + half, alpha=0.35, lw=2, label="95% interval")
+    bars = (values[measured] for values in (time, snr_db - half, snr_db + half))
+    line.vlines(*bars, alpha=0.35, lw=2, label="95% interval")
     line.plot(time, snr_db, ".-", lw=0.8, ms=4, label="Es/N0")
     if not measured.all():
         missing, along = time[~measured], line.get_xaxis_transform()

@@ -1,4 +1,4 @@
-"""From blocks to windows, and from the windows' results to CSV rows and a summary."""
+"""From the windows' results to CSV rows and a summary."""
 
 import argparse
 import csv
@@ -13,9 +13,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-
-from .._waveform.receiver import keep_freed_memory
-from .._windows import Windows
 
 Z95 = 1.96
 """Standard errors in half of a 95% interval."""
@@ -32,29 +29,6 @@ def with_progress(blocks: Iterable[NDArray], length: int | None) -> Iterator[NDA
         for block in blocks:
             yield block
             bar.update(len(block))
-
-
-def windows_of(blocks: Iterable[Any], cutter: Windows) -> Iterator[tuple[list[int], NDArray]]:
-    """Blocks of one row per channel, as batches of windows. A stream shorter than one is one."""
-    start: list[Any] | None = []
-    windower = cutter.windower
-    keep_freed_memory()
-    for channels in blocks:
-        first, count, window = windower.position, len(channels[0]), windower.window
-        batches: Iterable[tuple[list[int], NDArray]] = cutter.push(*channels)
-        if len(channels) == 1 and windower.hop == window and first % window == count % window == 0:
-            # The block is a batch already, and copying it would cost a tenth of the analysis.
-            batches = [
-                (list(range(first, first + count, window)), channels[0].reshape(-1, 1, window))
-            ]
-            windower.restart(first + count)
-        for batch in batches:
-            start = None
-            yield batch
-        if start is not None:
-            start.append(channels)
-    if start:
-        yield [0], np.concatenate(start, axis=1)[None]
 
 
 class Log:
@@ -91,7 +65,7 @@ class Log:
     def add(
         self, offsets: Sequence[int], columns: dict[str, NDArray], **unwritten: NDArray
     ) -> None:
-        """One batch of windows. `unwritten` columns are left out of the CSV."""
+        """One batch of windows. `unwritten` columns are kept in place of any of the same name."""
         place = {"offset": np.asarray(offsets)}
         if self._path is not None:
             time = {"time_s": place["offset"] / self._sample_rate} if self._sample_rate else {}
@@ -116,9 +90,9 @@ class Log:
                 self._file = self._files.enter_context(file)
             csv.writer(self._file, lineterminator="\n").writerow(columns)
         cells = (
-            [f"{value:.10g}" for value in column.tolist()]
+            ["" if math.isnan(value) else f"{value:.10g}" for value in column.tolist()]
             if column.dtype.kind == "f"
-            else column.tolist()
+            else [" ".join(v) if isinstance(v, tuple) else v for v in column.tolist()]
             for column in columns.values()
         )
         csv.writer(self._file, lineterminator="\n").writerows(zip(*cells, strict=True))

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from .. import _core
 from .._coherence import coherence
 from .._recordings import BLOCK, Recording, open_recording
-from .._windows import Windows
+from .._windows import Windows, windows_of
 from . import _options
-from ._report import Log, median, show, tally, windows_of, with_progress
+from ._report import Log, median, show, tally, with_progress
 
 _FIGURES = ("msc", "generalized_coherence", "rejected_fraction")
 

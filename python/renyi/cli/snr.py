@@ -2,20 +2,31 @@
 
 import argparse
 import os
+from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import _core
-from .._recordings import Recording, open_recording
-from .._waveform.receiver import NO_CLOCK
-from .._waveform.result import MEASURED, median_db
+from .._recordings import open_recording
+from .._snr.fields import Cause, Impairment, Status
+from .._snr.pool import Pool, Pooled
+from .._snr.result import READINGS, readings_only
+from .._waveform.result import DERIVED
 from . import _options
 from ._report import Z95, Log, median, show, tally
-from ._snr_sources import SymbolSource, WaveformSource
+from ._snr_sources import Batch, SymbolSource, WaveformSource
 
 _WAVEFORM = ("cn0_dbhz", "ebn0_db", "carrier_hz", "symbol_rate", "rolloff")
+_SET_ASIDE = (Impairment.IMPULSES, Impairment.GAPS, Impairment.CLIPPING)
+_IMPAIRMENTS: dict[str, str] = {
+    Impairment.ISI: "intersymbol interference",
+    Impairment.IQ_IMBALANCE: "IQ imbalance",
+    Impairment.PHASE_NOISE: "phase noise",
+}
+"""The impairments whose names are not plain words."""
 
 
 def _symbol_rate(text: str) -> float | str:
@@ -91,83 +102,126 @@ def run(args: argparse.Namespace) -> int:
     sample_rate = args.sample_rate or recording.sample_rate
     oversampled = args.symbol_rate is not None
     source = (WaveformSource if oversampled else SymbolSource)(args, recording, sample_rate)
-    figures = _WAVEFORM if oversampled else ("ebn0_db",)
-    kept = ("snr_db", "std_db", "measured", *figures)
-    example = None
-    with Log(args.csv, sample_rate, kept, ("status", "named", "cause")) as log:
-        for offsets, columns, symbols in source.batches():
-            measured = np.isin(columns["status"], MEASURED)
-            named = np.where(measured, columns["constellation"], "")
-            log.add(offsets, columns, measured=measured, named=named)
+    figures = _WAVEFORM if oversampled else ("ebn0_db",) if args.code_rate else ()
+    kept = ("snr_db", "named", *figures, *(["std_db"] if args.plot else []))
+    pool, example = Pool(), None
+    names: dict[str, int] = {}
+    with Log(args.csv, sample_rate, kept, ("status", "cause")) as log:
+        for batch in source.batches():
+            columns = vars(batch.result) | {"ebn0_db": batch.ebn0_db}
+            named = [names.setdefault(n, len(names)) for n in columns["constellation"].tolist()]
+            # A window too weak for a reading of its own may yet count, so its numbers are kept.
+            numbers = {name: columns[name] for name in kept if name in columns}
+            pool.add(batch.result)
+            log.add(
+                batch.offsets,
+                readings_only(columns, *DERIVED),
+                **numbers,
+                named=np.array(named, np.uint8),
+            )
             if args.plot:
-                # The plot shows the best of the batches' middling windows, or else any symbols.
-                rank = np.where(measured, columns["snr_db"], -100)
-                pool = np.flatnonzero(measured if measured.any() else [len(s) for s in symbols])
-                if len(pool):
-                    i = pool[np.argsort(rank[pool])[len(pool) // 2]]
-                    if example is None or rank[i] > example[0]:
-                        row = {name: column[i] for name, column in columns.items()}
-                        example = rank[i], offsets[i], np.array(symbols[i][:4096]), row
-    summary = _summary(recording, sample_rate, args.window, log, figures)
-    summary["notes"] = _causes(log) + source.advice(log.counts["status"])
+                example = _better_example(example, batch)
+    pooled = pool.pooled()
+    pooled = pooled._replace(counted=pooled.counted[: log.windows])  # Ctrl-C can part the two.
+    summary = {"file": recording.name} | _reading(pooled, log, list(names), figures)
+    summary |= {
+        "sample_rate": sample_rate,
+        "window": args.window,
+        "windows": log.windows,
+        "statuses": {str(status): log.counts["status"][status] for status in Status},
+        "notes": _causes(log) + source.advice(float(pooled.counted.mean())),
+    }
     show(args, summary, _lines(summary))
     if args.plot:
         from ._plots import plot_snr
 
-        plot_snr(args.plot, summary, log, example and example[1:])
+        plot_snr(args.plot, summary, log, pooled.counted, example and example[1:])
     return 0
 
 
-def _summary(
-    recording: Recording, sample_rate: float | None, window: int, log: Log, figures: tuple[str, ...]
+class _Example(NamedTuple):
+    """The window whose symbols the plot shows."""
+
+    rank: float
+    offset: int
+    symbols: NDArray
+    row: dict[str, Any]
+
+
+def _better_example(best: _Example | None, batch: Batch) -> _Example | None:
+    """The best of the batches' middling windows, or else any symbols."""
+    read = np.isin(batch.result.status, READINGS)
+    rank = np.where(read, batch.result.snr_db, -np.inf)
+    choice = np.flatnonzero(read if read.any() else [len(s) for s in batch.symbols])
+    if not len(choice):
+        return best
+    i = choice[np.argsort(rank[choice])[len(choice) // 2]]
+    if best is not None and rank[i] <= best.rank:
+        return best
+    row = {name: column[i] for name, column in vars(batch.result).items()}
+    if not read[i]:  # Without a reading, the symbols are drawn as they came.
+        row["frequency_offset"] = np.nan
+    return _Example(rank[i], batch.offsets[i], np.array(batch.symbols[i][:4096]), row)
+
+
+def _span(values: NDArray) -> list[float] | None:
+    values = values[np.isfinite(values)]
+    return [float(values.min()), float(values.max())] if len(values) else None
+
+
+def _reading(
+    pooled: Pooled, log: Log, names: list[str], figures: tuple[str, ...]
 ) -> dict[str, Any]:
-    measured = log["measured"]
-    names = [name for name, _ in log.counts["named"].most_common() if name]
+    """The pooled result, and the figures of the windows that went into it."""
+    result, counted, _ = pooled
+    read = result.status in READINGS
+    counts = Counter(dict(zip(names, np.bincount(log["named"][counted]).tolist(), strict=False)))
     summary: dict[str, Any] = {
-        "file": recording.name,
-        "snr_db": None,
-        "std_db": None,
-        "snr_range_db": None,
-        # A window without a clock may be a gap between bursts, so it casts no doubt on the rest.
-        "reliable": bool(names)
-        and int(measured.sum()) >= log.counts["status"]["mismatch"] - log.counts["cause"][NO_CLOCK],
-        "constellation": names[0] if names else None,
+        "snr_db": result.snr_db if read else None,
+        "std_db": result.std_db if read else None,
+        "snr_range_db": _span(log["snr_db"][counted]),
+        "reliable": read,
+        "status": str(result.status),
+        "cause": str(result.cause),
+        "impairments": result.impairments,
+        "rejected_fraction": result.rejected_fraction,
+        "pvalue": result.pvalue,
+        "counted": int(counted.sum()),
+        "constellation": result.constellation if read else None,
+        "constellations": {name: count for name, count in counts.most_common() if name and count},
+        "ebn0_db": None,
     }
-    if names:
-        snr_db = log["snr_db"][measured]
-        summary["snr_db"], summary["std_db"] = median_db(snr_db, log["std_db"][measured])
-        summary["snr_range_db"] = [float(snr_db.min()), float(snr_db.max())]
-    summary |= {name: median(log[name][measured]) for name in figures}
+    summary |= {name: median(log[name][counted]) for name in figures}
     if "carrier_hz" in figures:
-        carrier = log["carrier_hz"][measured]
-        summary["carrier_range_hz"] = (
-            [float(carrier.min()), float(carrier.max())] if names else None
-        )
-    return summary | {
-        "sample_rate": sample_rate,
-        "window": window,
-        "windows": log.windows,
-        "statuses": {status: log.counts["status"][status] for status in _core.snr_statuses},
-        "constellations": {name: log.counts["named"][name] for name in names},
-    }
+        summary["carrier_range_hz"] = _span(log["carrier_hz"][counted])
+    return summary
 
 
 def _causes(log: Log) -> list[str]:
     """Why windows gave no reading, the commonest cause first."""
-    causes = [(cause, count) for cause, count in log.counts["cause"].most_common() if cause]
+    causes = [
+        (cause, count) for cause, count in log.counts["cause"].most_common() if cause != Cause.NONE
+    ]
     return [f"{count} of {log.windows} windows: {cause}" for cause, count in causes[:3]]
+
+
+def _impairment_lines(names: tuple[str, ...], rejected: float) -> Iterator[tuple[str, str]]:
+    if names:
+        yield "Impairments", ", ".join(_IMPAIRMENTS.get(name, name) for name in names)
+    aside = [name for name in names if name in _SET_ASIDE]
+    if aside and rejected > 0:
+        share = np.format_float_positional(100 * rejected, 2, fractional=False, trim="-")
+        yield "Set aside", f"{share}% of the samples, for {' and '.join(aside)}"
 
 
 def _lines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "File", summary["file"]
-    if summary["snr_db"] is None:
-        yield "Es/N0", "no reading"
-    elif not summary["reliable"]:
-        yield "Es/N0", "no reliable reading: more windows were refused than read"
+    if not summary["reliable"]:
+        yield "Es/N0", f"no reading: {summary['cause']}"
     else:
         least = "at least " if summary["snr_db"] == _core.max_snr_db else ""
         text = f"{least}{summary['snr_db']:.2f} dB +/- {Z95 * summary['std_db']:.2f} (95%)"
-        if sum(summary["constellations"].values()) > 1:
+        if summary["counted"] > 1:
             text += ", the median of windows from {:.1f} to {:.1f}".format(*summary["snr_range_db"])
         yield "Es/N0", text
         if summary["ebn0_db"] is not None:
@@ -185,6 +239,10 @@ def _lines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
                 "Symbol rate",
                 f"{summary['symbol_rate']:.1f} Bd, roll-off {summary['rolloff']:.2f}",
             )
-    yield "Windows", tally(summary["statuses"])
+    yield from _impairment_lines(summary["impairments"], summary["rejected_fraction"])
+    windows = tally(summary["statuses"])
+    if summary["counted"] not in (0, sum(summary["statuses"][status] for status in READINGS)):
+        windows += f", of which {summary['counted']} count"
+    yield "Windows", windows
     for note in summary["notes"]:
         yield "Note", note

@@ -1,0 +1,57 @@
+"""Whether samples that were given as symbols are a waveform instead."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._snr import snr
+from .._snr.result import READINGS
+from .blind import find_signal
+from .result import FrontCause, WaveformResult
+from .tuning import CHUNK, Tuning
+
+ALIKE = 0.25
+"""A correlation between neighbours that is enough to explain why symbols were refused."""
+BEYOND_ECHOES = 0.7
+"""A correlation between neighbours that no echo in a channel explains."""
+_STRIDE = 2**17
+"""Samples from one look to the next, which keeps the looks' cost far below the estimator's."""
+_DEVIATIONS = 5
+"""White samples pass this many standard deviations of the correlation once in 7e10 looks."""
+_CLEAN_DB = 8
+"""Oversampled input this clean has neighbours so alike that the estimator refuses it."""
+
+
+class OversamplingWatch:
+    """Looks for a symbol clock at the first place where neighbouring samples are alike."""
+
+    def __init__(self, constellation: Any) -> None:
+        self._constellation = constellation
+        self.likeness = 0.0
+        """The correlation between neighbours at that place; 0 until there is one."""
+
+    def look(self, samples: NDArray) -> WaveformResult | None:
+        """The waveform in `samples`, at a sample rate of 1: a reading, or a refusal of FSK."""
+        for first in () if self.likeness else range(0, len(samples), _STRIDE):
+            x = samples[first : first + CHUNK].astype(complex)
+            with np.errstate(all="ignore"):
+                x -= x.mean()
+                likeness = abs(np.vdot(x[:-1], x[1:])) / np.vdot(x, x).real
+            if likeness > _DEVIATIONS / math.sqrt(len(x)):
+                self.likeness = likeness
+                return self._waveform(samples[first : first + 2 * _STRIDE])
+        return None
+
+    def _waveform(self, samples: NDArray) -> WaveformResult | None:
+        as_symbols = snr(samples[:CHUNK], self._constellation, nan_policy="propagate")
+        if as_symbols.status in READINGS and as_symbols.snr_db > _CLEAN_DB:
+            return None
+        found = find_signal(samples, self._constellation, Tuning(1))
+        # Frames in a stream of symbols can pass for a clock, but then read worse than the symbols.
+        if found.status in READINGS and (not as_symbols.ok or found.snr_db > as_symbols.snr_db):
+            return found
+        if found.cause is FrontCause.FSK and not (as_symbols.ok and self.likeness < ALIKE):
+            return found
+        return None
