@@ -12,11 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from gnuradio import renyi
+from renyi.testbed import symbols, waveform
 from timing import block_seconds, call_seconds, interleaved, stock_probe
-
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from signals import symbols
-from waveforms import waveform
 
 # A child's peak memory starts from its parent's, so a small process starts the command.
 LAUNCHER = """import resource, subprocess, sys
@@ -44,7 +41,7 @@ def write(path: Path, samples: np.ndarray, count: float) -> int:
     return repeats * len(samples)
 
 
-def waveforms(path: Path, rng: np.random.Generator) -> None:
+def waveforms(path: Path) -> None:
     print("| Signal, MS/s | Samples per symbol | Array call | Block | Command | Stock probe |")
     print("|---|---|---|---|---|---|")
     for sent, snr_db, given, ratio in (
@@ -57,7 +54,7 @@ def waveforms(path: Path, rng: np.random.Generator) -> None:
         ("qpsk", 15, "qpsk", 20),
         ("qpsk", 15, "qpsk", 250),
     ):
-        x = waveform(rng, sent, snr_db, 4096 * max(1, 100 // ratio), ratio, offset=0.05)
+        x = waveform(sent, snr_db, 4096 * max(1, 100 // ratio), ratio, offset=0.05)
         count = write(path, x, 2e7)
         x = np.tile(x, 1 + 4_000_000 // len(x))
         call = partial(renyi.waveform_snr, x, given, ratio, symbol_rate=1, center=0)
@@ -73,7 +70,7 @@ def waveforms(path: Path, rng: np.random.Generator) -> None:
         print(f'| {sent.upper()} at {snr_db} dB, as `"{given}"` | {ratio} | {rates} |', flush=True)
 
 
-def limits(path: Path, rng: np.random.Generator) -> None:
+def limits(path: Path) -> None:
     print("\n| Measure | Result |\n|---|---|")
     (seconds,) = interleaved(
         lambda: call_seconds(
@@ -82,7 +79,7 @@ def limits(path: Path, rng: np.random.Generator) -> None:
         )
     )
     print(f"| `gr-renyi --help`, by the wall clock | {seconds:.2f} s |")
-    x = symbols(rng, "qpsk", 15, (5000, 4096), offset=0.01)
+    x = symbols("qpsk", 15, (5000, 4096), offset=0.01)
     count = write(path, x.ravel(), 1e8)
     for name in ("qpsk", "auto"):
         line = ["gr-renyi", "snr", path, "--constellation", name]
@@ -95,7 +92,7 @@ def limits(path: Path, rng: np.random.Generator) -> None:
         shares = [array / x.size / (seconds / count) for seconds in (default, alone)]
         label = f"1e8 symbols as `{name}`, over the array call's rate"
         print("| {} | {:.0%} by the wall clock; {:.0%} on one thread |".format(label, *shares))
-    count = write(path, waveform(rng, "qpsk", 15, 4096 * 25, 4), 2e9 / 8)
+    count = write(path, waveform("qpsk", 15, 4096 * 25, 4), 2e9 / 8)
     seconds, megabytes = command("snr", path, "--sample-rate", 4, "--symbol-rate", "auto")
     rate = count / seconds / 1e6
     print(f"| 2 GB at 4 samples per symbol, all `auto` | {rate:.1f} MS/s, {megabytes:.0f} MB |")
@@ -104,4 +101,4 @@ def limits(path: Path, rng: np.random.Generator) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         for table in (waveforms, limits):
-            table(Path(folder) / "samples.cf32", np.random.default_rng())
+            table(Path(folder) / "samples.cf32")

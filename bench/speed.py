@@ -13,13 +13,13 @@ import numpy as np
 import pmt
 
 from gnuradio import blocks, gr, renyi
+from renyi.testbed import symbols, waveform
+from renyi.testbed.channels import gaussian
 from renyi.testbed.rivals.moments import m2m4
 from timing import block_seconds, call_seconds, cpu_seconds, interleaved, row, stock_probe, table
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from flowgraphs import send
-from signals import noise, symbols
-from waveforms import waveform
 
 rng = np.random.default_rng()
 
@@ -58,7 +58,7 @@ def probe() -> None:
     ):
         settings = {"constellation": name, "window": 4096} | options
         window, offset = settings["window"], 0 if "carrier_locked" in options else 0.03
-        x = symbols(rng, name, snr_db, (max(8, 2**20 // window), window), offset=offset)
+        x = symbols(name, snr_db, (max(8, 2**20 // window), window), offset=offset)
         same = {key: value for key, value in settings.items() if key not in ("window", "hop")}
         error = np.sqrt(np.mean((renyi.snr(x, **same).snr_db - snr_db) ** 2))
         shown = ", ".join(f"`{key}={value!r}`" for key, value in options.items()) or "Defaults"
@@ -67,7 +67,7 @@ def probe() -> None:
         )
         row(f"{name.upper()}, {snr_db} dB", shown, *speed, f"{error:.3f}")
 
-    x = symbols(rng, "qpsk", 20, (400, 8192))
+    x = symbols("qpsk", 20, (400, 8192))
     m2m4_db = m2m4(x, "qpsk")
     ours_db = renyi.snr(x, "qpsk", lags=4, carrier_locked=True).snr_db
     errors = [np.sqrt(np.mean((values - 20) ** 2)) for values in (ours_db, m2m4_db)]
@@ -88,7 +88,7 @@ def refinement() -> None:
         ("128qam", 20),
         ("256qam", 22),
     ):
-        x = symbols(rng, name, snr_db, (100, 4096), offset=None)
+        x = symbols(name, snr_db, (100, 4096), offset="any")
         tables = call_seconds(partial(renyi.snr, x[0], name))
         on, off = cpu_seconds(*(partial(renyi.snr, x, name, refine=r) for r in (True, False)))
         row(
@@ -101,13 +101,13 @@ def refinement() -> None:
 
 
 def stream_blocks() -> dict[str, tuple[Callable[[], object], np.ndarray]]:
-    x, two = symbols(rng, "qpsk", 15, 2**18, offset=0.03), noise(rng, (2, 2**18))
+    x, two = symbols("qpsk", 15, 2**18, offset=0.03), gaussian(rng, (2, 2**18))
     return {
         "probe_snr_c": (partial(renyi.probe_snr_c, "qpsk"), x),
         "carrier_robust_snr_cc": (partial(renyi.carrier_robust_snr_cc, "qpsk"), x),
         "waveform_snr_c": (
             partial(renyi.waveform_snr_c, "qpsk", 4, 1),
-            waveform(rng, "qpsk", 15, 2**16, 4),
+            waveform("qpsk", 15, 2**16, 4),
         ),
         "coherence_detector_c": (renyi.coherence_detector_c, two),
         "robust_power_c": (renyi.robust_power_c, two[0]),
@@ -122,7 +122,7 @@ def other_blocks() -> None:
         row(f"`{name}`", *beside_stock(make, x))
     table("`pdu_snr`, 256 symbols", "Bursts per second")
     for name, snr_db in (("qpsk", 10), ("16qam", 18)):
-        bursts = symbols(rng, name, snr_db, (2000, 256), offset=None)
+        bursts = symbols(name, snr_db, (2000, 256), offset="any")
         pdus = [pmt.cons(pmt.make_dict(), pmt.to_pmt(burst)) for burst in bursts]
         (seconds,) = cpu_seconds(
             lambda n=name, p=pdus: send(renyi.pdu_snr(n), "pdus", p, "pdus"), rounds=3
@@ -152,9 +152,9 @@ def scaling() -> None:
         "At 2e6",
     )
     n = 2_000_000
-    x = symbols(rng, "16qam", 15, n, offset=0.03)
-    a, b = noise(rng, (2, n)).astype(np.complex64)
-    iq = np.resize(waveform(rng, "qpsk", 15, 50_000, 4), n)
+    x = symbols("16qam", 15, n, offset=0.03)
+    a, b = gaussian(rng, (2, n)).astype(np.complex64)
+    iq = np.resize(waveform("qpsk", 15, 50_000, 4), n)
     for name, call in {
         "`snr`": lambda n: renyi.snr(x[:n], "16qam"),
         '`snr`, `"auto"`': lambda n: renyi.snr(x[:n], "auto"),
@@ -186,7 +186,7 @@ def scaling() -> None:
 
 def by_the_clock() -> None:
     table("By the wall clock", "Figure")
-    x, pairs = symbols(rng, "16qam", 15, (1000, 4096), offset=None), noise(rng, (8000, 2, 1024))
+    x, pairs = symbols("16qam", 15, (1000, 4096), offset="any"), gaussian(rng, (8000, 2, 1024))
     for name, call in (
         ("snr", partial(renyi.snr, x, "16qam")),
         ("coherence", partial(renyi.coherence, pairs.astype(np.complex64))),

@@ -11,13 +11,14 @@ import numpy as np
 
 from gnuradio import renyi
 from renyi.cli import main
+from renyi.testbed import waveform
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from flowgraphs import run
-from waveforms import waveform
 
 SNRS_DB = (3, 10, 17, 25)
 WINDOWS = 12
+CLOCK_ERROR = 100e-6
 
 
 def readings(x: np.ndarray, name: str, ratio: float, path: Path) -> list[float]:
@@ -44,14 +45,13 @@ def table(path: Path, rng: np.random.Generator) -> None:
             errors = []
             for rolloff, ratio in ((0.2, rng.uniform(2, 8)), (0.5, rng.integers(2, 6))):
                 x = waveform(
-                    rng,
                     name,
                     snr_db,
                     4096 * WINDOWS + 100,
-                    ratio,
+                    ratio * (1 + rng.choice([-1, 1]) * CLOCK_ERROR),
                     rolloff=rolloff,
-                    ppm=rng.choice([-100, 100]),
                     offset=rng.uniform(-0.1, 0.1),
+                    seed=rng,
                 )
                 errors += [value - snr_db for value in readings(x, name, float(ratio), path)]
             worst.append(errors[np.argmax(np.abs(errors))])

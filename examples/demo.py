@@ -9,6 +9,7 @@ import pmt
 from numpy.typing import NDArray
 
 from gnuradio import blocks, digital, gr, renyi
+from renyi import testbed
 
 WINDOW = 4096
 HEADING = f"{'gr-renyi, 95%':>17}  {'status':9}{'MER':>6}{'stock':>7}"
@@ -49,10 +50,9 @@ def simulated() -> None:
         ("16qam", 25, 0.03),
         ("32apsk", 20, 0.2),
     ):
-        sent = rng.choice(renyi.constellation(name), 8 * WINDOW)
-        noise = rng.normal(0, np.sqrt(10 ** (-snr_db / 10) / 2), (len(sent), 2)) @ [1, 1j]
+        (x,) = testbed.Link(name, snr_db, 8 * WINDOW).draw(rng, 1).samples[0]
         source, channel = (
-            blocks.vector_source_c(sent + noise),
+            blocks.vector_source_c(x),
             blocks.rotator_cc(2 * np.pi * offset),
         )
         print(f"{name.upper():8}{offset:7.2f}{snr_db:6.1f}{readings(name, source, channel)}")

@@ -47,6 +47,12 @@ def test_a_users_estimator_runs_and_an_interrupted_command_resumes(command, tmp_
     assert sys.modules.pop("own_estimator").calls == [20, 20, 30, 30, 30]
 
 
+def test_an_impairment_is_swept_by_its_level(command):
+    out = command("snr_db=30 tone_db=-20,-10 -e m2m4 --trials 9 --metric confident_wrong -o r.json")
+    assert tb.Results.load("r.json")["truth"] == pytest.approx([19.59, 9.96], abs=0.1)
+    assert "tone_db" in out
+
+
 def test_symbols_for_an_error(command):
     out = command("constellation=qpsk snr_db=20 --symbols-for 0.1")
     assert out.splitlines()[-1].split("|")[3].strip() == "1924"  # 4.343² (1 + 2 / 100) / 0.1²

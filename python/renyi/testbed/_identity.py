@@ -8,9 +8,12 @@ import numbers
 import pickle
 import types
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from .. import _core
 
 _MAX_DEPTH = 12
 
@@ -31,6 +34,13 @@ def digest(thing: Any, code: bool = True) -> str:
         return [plain(part, depth + 1) for part in parts]
 
     return hashlib.sha256(json.dumps(plain(thing, 0)).encode()).hexdigest()[:32]
+
+
+@functools.cache
+def package_digest() -> str:
+    """Hexadecimal digits that change with this package's Python or compiled code."""
+    files = [*sorted(Path(__file__).parents[1].rglob("*.py")), Path(_core.__file__)]
+    return digest([hashlib.sha256(file.read_bytes()).hexdigest() for file in files])
 
 
 def _parts(x: Any, code: bool) -> list:

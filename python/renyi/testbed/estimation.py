@@ -87,10 +87,27 @@ def estimators(quantity: str) -> dict[str, Estimator]:
     >>> list(estimators("msc"))
     ['renyi', 'thesis', 'sample', 'tyler']
     """
+    by_quantity = _built_in()
+    if quantity not in by_quantity:
+        raise ValueError(
+            f"built-in estimators exist for {', '.join(by_quantity)}, not for {quantity!r}"
+        )
+    return dict(by_quantity[quantity])
+
+
+def is_rival(estimator: Estimator) -> bool:
+    """Whether it is a built-in rival, none of which calls this package's own estimators."""
+    functions = (one.function for named in _built_in().values() for one in named.values())
+    built_in = any(estimator.function is function for function in functions)
+    return built_in and estimator.function.__module__.startswith(f"{__package__}.rivals")
+
+
+@functools.cache
+def _built_in() -> dict[str, dict[str, Estimator]]:
     from .rivals import coherence, dependence, entropy, moments, smi, snr, two_kernel
 
     batched = functools.partial(Estimator, batched=True)
-    by_quantity = {
+    return {
         "snr": {
             "renyi": batched(_snr),
             "thesis": batched(two_kernel.two_kernel),
@@ -139,11 +156,6 @@ def estimators(quantity: str) -> dict[str, Estimator]:
             "dcor": Estimator(dependence.distance_correlation),
         },
     }
-    if quantity not in by_quantity:
-        raise ValueError(
-            f"built-in estimators exist for {', '.join(by_quantity)}, not for {quantity!r}"
-        )
-    return by_quantity[quantity]
 
 
 def labelled(chosen: Any, quantity: str) -> dict[str, Estimator]:

@@ -13,12 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import __version__
 from ._cell import run_cell
 from ._checkpoint import Checkpoint
 from ._checks import require_count
-from ._identity import digest
-from .estimation import Estimator, labelled
+from ._identity import digest, package_digest
+from .estimation import Estimator, is_rival, labelled
 from .executors import run_all
 from .impaired_links import widened
 from .results import Results, completed, is_statistic
@@ -27,6 +26,9 @@ from .scenarios import Scenario
 __all__ = ["sweep"]
 
 MAX_CELLS = 100_000
+# A checkpoint keeps the rivals' cells across releases. This names the last release to change such a
+# cell's numbers through code that `digest` can't see: a rival's helper, a channel or a statistic.
+_RIVALS_RELEASE = "0.1.0"
 
 
 def sweep(
@@ -88,7 +90,8 @@ def sweep(
         chosen = chosen or labelled(estimators, made.quantity)
         seeds = int(seed), int(digest(made, code=False), 16)
         for label, estimator in _with_options(chosen, point).items():
-            key = digest([__version__, made, label, estimator, str(trials), str(seed)])
+            calls = _RIVALS_RELEASE if is_rival(estimator) else package_digest()
+            key = digest([calls, made, label, estimator, str(trials), str(seed)])
             tasks[key] = made, estimator, int(trials), seeds
             heads.append((shown | {"estimator": label}, key))
 
