@@ -79,6 +79,7 @@ def test_a_thesis_figure_shows_the_bias_that_the_thesis_derives(command, tmp_pat
         ("snr_db=0:10", "FIRST:LAST:STEP"),
         ("snr_db=0:10:-1", "reach its end"),
         ("snr_db=high", "snr_db must be a finite number"),
+        ("echo=-10", "no parameter echo: .* echo_db"),
         ("snr_db=1 snr_db=2", "twice"),
         ("constellation=17qam", "17qam"),
         ("constellation=16", "constellation"),

@@ -142,9 +142,8 @@ class ImpairedLink(Link):
 
 
 def widened(scenario: Any, names: Iterable[str]) -> Any:
-    """`scenario`, or in place of a `Link` the `ImpairedLink` that these parameters call for."""
-    plain, impaired = ({f.name for f in dataclasses.fields(c)} for c in (Link, ImpairedLink))
-    if (impaired - plain).isdisjoint(names):
+    """`scenario`, or for a `Link` that lacks one of these parameters, an `ImpairedLink`."""
+    if {field.name for field in dataclasses.fields(Link)}.issuperset(names):
         return scenario
     if type(scenario) is Link:
         return ImpairedLink(**vars(scenario))
