@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/coherence/planes.h"
+#include "core/coherence/channel_buffers.h"
 
 namespace renyi::coherence {
 
@@ -18,7 +18,7 @@ public:
     std::size_t count() const { return d_levels.size(); }
     std::size_t samples() const { return d_samples; }
     bool real() const { return d_real; }
-    const Planes& planes() const { return d_planes; }
+    const ChannelBuffers& planes() const { return d_planes; }
 
     /// What 1 in a channel's plane is in input units.
     double unit(std::size_t channel) const { return d_levels[channel].unit; }
@@ -54,7 +54,7 @@ private:
     bool d_real;
     bool d_robust;
     std::size_t d_samples = 0;
-    Planes d_planes;
+    ChannelBuffers d_planes;
     std::vector<Level> d_levels;
     std::vector<float> d_scratch;
 };

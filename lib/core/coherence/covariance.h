@@ -32,8 +32,8 @@ private:
     void hold_to_medians(const Channels& channels, Matrix& covariance);
 
     std::size_t d_pairs;
-    Planes d_differences;
-    Planes d_tapered;
+    ChannelBuffers d_differences;
+    ChannelBuffers d_tapered;
     Cut d_real_cut;
     Cut d_complex_cut;
 };

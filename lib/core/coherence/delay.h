@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "core/coherence/planes.h"
+#include "core/coherence/channel_buffers.h"
 
 namespace renyi::coherence {
 

@@ -31,7 +31,7 @@ Pairs pairs_for(std::size_t n, bool real) {
 /// (5.19), for a diagonal kernel. For real data its square, which then has the same expectation.
 double potential(const Plane* x, std::size_t channels, const double* kernel, const Pairs& pairs) {
     const std::size_t n = pairs.samples;
-    const Planes scaled(channels, n);
+    const ChannelBuffers scaled(channels, n);
     std::vector<const float*> rows;
     for (std::size_t c = 0; c < channels; ++c) {
         const auto gain = static_cast<float>(1 / std::sqrt(kernel[c] * (pairs.real ? 2 : 1)));
@@ -84,7 +84,7 @@ NullLaw simulate_null(const Pairs& pairs) {
     constexpr std::size_t trials = 1000;
     std::mt19937 random;  // a fixed seed, so that results repeat
     std::normal_distribution<float> normal;
-    const Planes x(2, pairs.samples);
+    const ChannelBuffers x(2, pairs.samples);
     double sum = 0, squares = 0;
     for (std::size_t trial = 0; trial < trials; ++trial) {
         std::array<double, 2> variances{};

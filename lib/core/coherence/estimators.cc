@@ -8,9 +8,9 @@
 #include <optional>
 #include <stdexcept>
 
+#include "core/coherence/correlation_test.h"
 #include "core/coherence/covariance.h"
 #include "core/coherence/entropy.h"
-#include "core/coherence/independence.h"
 #include "core/simd/flush_denormals.h"
 
 namespace renyi {
@@ -185,7 +185,7 @@ struct CoherenceEstimator::State {
     CoherenceOptions options;
     std::vector<std::size_t> group;
     Covariance covariance;
-    std::optional<coherence::IndependenceTest> test;
+    std::optional<coherence::CorrelationTest> test;
     CoherenceEstimate result;
 };
 

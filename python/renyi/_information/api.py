@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._arrays import NanPolicy, raises_on_nan, require_finite, shaped, time_last
 from . import characteristic, dependence
-from .characteristic import Tuning
+from .characteristic import KernelGrid
 from .potential import kernel_entropy
 from .shifts import shift_pvalue, shifted_statistics
 from .symbols import Contingency, collision_entropy
@@ -77,7 +77,7 @@ def entropy(
     if discrete:
         estimate = functools.partial(collision_entropy, plug_in=method == "plug_in")
     elif method == "characteristic":
-        estimate = functools.partial(characteristic.entropy, tuning=_tuning(0.1, given))
+        estimate = functools.partial(characteristic.entropy, grid=_kernel_grid(0.1, given))
     return _each_row(estimate, {"x": x}, method, discrete, axis, nan_policy)[0]
 
 
@@ -114,20 +114,20 @@ def smi(
     """
     given = _given(_TUNING, smoothing, smoothing_variance, dimension, support, span)
     method = _choose(method, _DISCRETE if discrete else _SMI, given | _given(("shift",), shift))
-    tuning = _tuning({"rank": 0.1, "clipped": 0.25}.get(method, 0.5), given)
+    grid = _kernel_grid({"rank": 0.1, "clipped": 0.25}.get(method, 0.5), given)
 
     def estimate(x: NDArray, y: NDArray) -> float:
         if discrete:
             table = Contingency(x, y)
             return table.plug_in_smi() if method == "plug_in" else table.smi()
         if method in ("rank", "clipped"):
-            return dependence.smoothed_smi(x, y, tuning.smoothing, method == "clipped")
+            return dependence.smoothed_smi(x, y, grid.smoothing, method == "clipped")
         shifts: tuple[int, ...] = (0,)
         if method == "reduced_bias":
             shifts = (0, len(x) // 2 if shift is None else shift)
             if not 0 < shifts[1] < len(x):
                 raise ValueError(f"shift must be from 1 to {len(x) - 1}, not {shift}")
-        matrices = characteristic.coherence_matrices(x, y, tuning, shifts, method == "szego")
+        matrices = characteristic.coherence_matrices(x, y, grid, shifts, method == "szego")
         value, *floor = (float(np.sum(abs(matrix) ** 2)) for matrix in matrices)
         return value - sum(floor)
 
@@ -161,14 +161,14 @@ def maximal_correlation(
     """
     given = _given(_TUNING, smoothing, smoothing_variance, dimension, support, span)
     method = _choose(method, {"plug_in": ()} if discrete else _CORRELATION, given)
-    tuning = _tuning(0.5, given)
+    grid = _kernel_grid(0.5, given)
 
     def estimate(x: NDArray, y: NDArray) -> float:
         if discrete:
             return Contingency(x, y).maximal_correlation()
         if method == "rank":
             return dependence.canonical_correlation(x, y)
-        return float(np.linalg.norm(characteristic.coherence_matrices(x, y, tuning)[0], 2))
+        return float(np.linalg.norm(characteristic.coherence_matrices(x, y, grid)[0], 2))
 
     return _each_row(estimate, {"x": x, "y": y}, method, discrete, axis, nan_policy)[0]
 
@@ -213,10 +213,10 @@ def _given(names: tuple[str, ...], *values: Any) -> dict[str, Any]:
     return {name: value for name, value in zip(names, values, strict=True) if value is not None}
 
 
-def _tuning(smoothing: float, given: dict[str, Any]) -> Tuning:
+def _kernel_grid(smoothing: float, given: dict[str, Any]) -> KernelGrid:
     if "smoothing" in given and "smoothing_variance" in given:
         raise ValueError("give smoothing or smoothing_variance, not both")
-    return replace(Tuning(smoothing), **given)
+    return replace(KernelGrid(smoothing), **given)
 
 
 def _choose(method: str | None, methods: _Methods, given: dict[str, Any]) -> str:

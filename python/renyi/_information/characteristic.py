@@ -22,8 +22,8 @@ _NODES, _NODE_RADIANS = 6, 0.3
 
 
 @dataclass(frozen=True)
-class Tuning:
-    """The thesis's p, σ², N, k and q."""
+class KernelGrid:
+    """The smoothing kernel and the grid of frequencies: the thesis's p, σ², N, k and q."""
 
     smoothing: float
     smoothing_variance: float | None = None
@@ -78,15 +78,15 @@ def _characteristic(phases: NDArray, count: int) -> NDArray:
     return total.ravel()[:count] / len(phases)
 
 
-def entropy(x: NDArray, tuning: Tuning) -> float:
+def entropy(x: NDArray, grid: KernelGrid) -> float:
     """-ln of a / (2 pi) times the squared Frobenius norm of the features' Toeplitz correlation."""
     x, deviation = _standardised(x)
     if deviation == 0:
         return -math.inf
-    taper = tuning.taper(len(x), deviation, MAX_ENTROPY_DIMENSION)
-    column = _characteristic(x / tuning.span, len(taper)) * taper
+    taper = grid.taper(len(x), deviation, MAX_ENTROPY_DIMENSION)
+    column = _characteristic(x / grid.span, len(taper)) * taper
     norm = 2 * (1 - np.arange(len(taper)) / len(taper)) @ abs(column) ** 2 - 1
-    return math.log(2 * math.pi * tuning.span / norm) + math.log(deviation)
+    return math.log(2 * math.pi * grid.span / norm) + math.log(deviation)
 
 
 class _Side:
@@ -126,17 +126,17 @@ class _Side:
 
 
 def coherence_matrices(
-    x: NDArray, y: NDArray, tuning: Tuning, shifts: tuple[int, ...] = (0,), szego: bool = False
+    x: NDArray, y: NDArray, grid: KernelGrid, shifts: tuple[int, ...] = (0,), szego: bool = False
 ) -> list[NDArray]:
     """Rx^(-1/2) Cxy Ry^(-1/2), up to unitary factors, for each circular shift of `y`."""
     (x, x_deviation), (y, y_deviation) = _standardised(x), _standardised(y)
     if x_deviation == 0 or y_deviation == 0:
         return [np.zeros((1, 1)) for _ in shifts]
     deviation = max(x_deviation, y_deviation)
-    if tuning.smoothing_variance is not None:  # One noise in input units serves both.
+    if grid.smoothing_variance is not None:  # One noise in input units serves both.
         x, y = x * (x_deviation / deviation), y * (y_deviation / deviation)
     n = len(x)
-    taper = tuning.taper(n, deviation, MAX_SMI_DIMENSION)
-    left, right = (_Side(z / tuning.span, taper, szego) for z in (x, y))
+    taper = grid.taper(n, deviation, MAX_SMI_DIMENSION)
+    left, right = (_Side(z / grid.span, taper, szego) for z in (x, y))
     joints = (left.weights.T @ right.weights[np.roll(np.arange(n), shift)] for shift in shifts)
     return [left.nodes @ (joint @ right.nodes.conj().T) / n for joint in joints]

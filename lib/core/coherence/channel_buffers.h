@@ -13,17 +13,17 @@ using simd::Plane;
 inline constexpr double ln2 = 0.6931471805599453;
 
 /// Zeroed I and Q buffers for several channels, aligned and padded for the kernels.
-class Planes {
+class ChannelBuffers {
 public:
-    Planes(std::size_t channels, std::size_t samples) : d_storage(channels) {
+    ChannelBuffers(std::size_t channels, std::size_t samples) : d_storage(channels) {
         static_assert(simd::padding >= simd::run_length);
         for (auto& channel : d_storage) {
             channel.resize(samples);
             d_planes.push_back({channel.re(), channel.im()});
         }
     }
-    Planes(const Planes&) = delete;
-    Planes& operator=(const Planes&) = delete;
+    ChannelBuffers(const ChannelBuffers&) = delete;
+    ChannelBuffers& operator=(const ChannelBuffers&) = delete;
 
     Plane operator[](std::size_t channel) const { return d_planes[channel]; }
     const Plane* data() const { return d_planes.data(); }

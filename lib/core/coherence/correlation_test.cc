@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "core/coherence/independence.h"
+#include "core/coherence/correlation_test.h"
 
 #include <algorithm>
 #include <cmath>
@@ -33,8 +33,8 @@ double short_tail_gain(double evidence, double shape, double concentration) {
 
 }  // namespace
 
-IndependenceTest::IndependenceTest(const ChannelLayout& layout, std::vector<std::size_t> group,
-                                   std::size_t max_delay, bool white)
+CorrelationTest::CorrelationTest(const ChannelLayout& layout, std::vector<std::size_t> group,
+                                 std::size_t max_delay, bool white)
     : d_samples(layout.samples),
       d_group(std::move(group)),
       d_max_delay(max_delay),
@@ -46,7 +46,7 @@ IndependenceTest::IndependenceTest(const ChannelLayout& layout, std::vector<std:
       d_impropriety(layout.channels) {}
 
 /// Gram-Schmidt, so that the pairs across groups give separate pieces of evidence.
-void IndependenceTest::decorrelate_within_groups() {
+void CorrelationTest::decorrelate_within_groups() {
     for (std::size_t a = 1; a < d_group.size(); ++a) {
         const Plane score = d_scores[a];
         double before = 0;
@@ -64,7 +64,7 @@ void IndependenceTest::decorrelate_within_groups() {
     }
 }
 
-void IndependenceTest::measure_spectrum(std::size_t channel) {
+void CorrelationTest::measure_spectrum(std::size_t channel) {
     const std::size_t size = std::min(next_power_of_two(d_samples), longest_transform);
     Fft& fft = Fft::of_size(size);
     double* bands = &d_spectra[channel * d_bands];
@@ -79,9 +79,9 @@ void IndependenceTest::measure_spectrum(std::size_t channel) {
     if (total > 0) std::for_each(bands, bands + d_bands, [&](double& band) { band *= 1 / total; });
 }
 
-IndependenceTest::Memory IndependenceTest::memory(std::size_t a, std::size_t b, Plane x, Plane y,
-                                                  std::size_t n, std::complex<double> mean_product,
-                                                  bool sparse) const {
+CorrelationTest::Memory CorrelationTest::memory(std::size_t a, std::size_t b, Plane x, Plane y,
+                                                std::size_t n, std::complex<double> mean_product,
+                                                bool sparse) const {
     // The overlap of the spectra, in pairs of bands and in single ones.
     const double *p = &d_spectra[a * d_bands], *q = &d_spectra[b * d_bands];
     double coarse = 0, fine = 0;
@@ -110,7 +110,7 @@ IndependenceTest::Memory IndependenceTest::memory(std::size_t a, std::size_t b, 
     return {std::max(direct, spectral), std::clamp((direct / spectral - 1.1) / 0.2, 0.0, 1.0)};
 }
 
-double IndependenceTest::neighbour_correlation(std::size_t a, std::size_t b) const {
+double CorrelationTest::neighbour_correlation(std::size_t a, std::size_t b) const {
     const double half_band = M_PI / d_bands;
     const auto step = std::polar(1.0, 2 * half_band);
     std::complex<double> turn = 1, sum = 0;
@@ -123,9 +123,8 @@ double IndependenceTest::neighbour_correlation(std::size_t a, std::size_t b) con
     return total > 0 ? std::abs(sum) / total * std::sin(half_band) / half_band : 0;
 }
 
-IndependenceTest::Evidence IndependenceTest::test_pair(std::size_t a, std::size_t b,
-                                                       std::int64_t delay,
-                                                       std::size_t reach) const {
+CorrelationTest::Evidence CorrelationTest::test_pair(std::size_t a, std::size_t b,
+                                                     std::int64_t delay, std::size_t reach) const {
     const std::size_t n = d_samples - std::abs(delay);
     const Plane x = d_scores[a].from(std::max<std::int64_t>(-delay, 0));
     const Plane y = d_scores[b].from(std::max<std::int64_t>(delay, 0));
@@ -163,9 +162,9 @@ IndependenceTest::Evidence IndependenceTest::test_pair(std::size_t a, std::size_
 
 /// With sparse products the spread of their sum differs from delay to delay, so the strongest
 /// delay need not be the best evidence.
-IndependenceTest::Evidence IndependenceTest::search_pair(std::size_t a, std::size_t b,
-                                                         const Delays& delays,
-                                                         std::size_t reach) const {
+CorrelationTest::Evidence CorrelationTest::search_pair(std::size_t a, std::size_t b,
+                                                       const Delays& delays,
+                                                       std::size_t reach) const {
     Evidence best = test_pair(a, b, delays[0], reach);
     const std::size_t candidates = best.sparse ? delays.size() : 1;
     for (std::size_t rank = 1; rank < candidates; ++rank) {
@@ -174,7 +173,7 @@ IndependenceTest::Evidence IndependenceTest::search_pair(std::size_t a, std::siz
     return best;
 }
 
-double IndependenceTest::run(Channels& channels, std::vector<std::int64_t>& delays) {
+double CorrelationTest::run(Channels& channels, std::vector<std::int64_t>& delays) {
     const std::size_t count = channels.count();
     for (std::size_t c = 0; c < count; ++c) channels.score(c, d_scores[c]);
     std::array<Delays, max_channels> behind_first{};

@@ -11,11 +11,11 @@ namespace renyi::coherence {
 /// For N independent Gaussian samples, the MSC of two channels exceeds r with the chance
 /// (1 - r)^(N - 2). The test applies that law to the channels' scores, with N reduced by how much
 /// their spectra overlap and by how much their envelopes rise and fall together.
-class IndependenceTest {
+class CorrelationTest {
 public:
     /// `group` holds each channel's group. If `white`, N is the number of samples.
-    IndependenceTest(const ChannelLayout& layout, std::vector<std::size_t> group,
-                     std::size_t max_delay, bool white);
+    CorrelationTest(const ChannelLayout& layout, std::vector<std::size_t> group,
+                    std::size_t max_delay, bool white);
 
     /// Returns the p-value, and writes each channel's delay behind channel 0.
     double run(Channels& channels, std::vector<std::int64_t>& delays);
@@ -47,8 +47,8 @@ private:
     std::size_t d_max_delay;
     bool d_white;
     std::size_t d_bands;
-    Planes d_scores;
-    Planes d_products;
+    ChannelBuffers d_scores;
+    ChannelBuffers d_products;
     std::vector<double> d_spectra;  ///< each channel's share of power in each band
     std::vector<double> d_impropriety;
 };
