@@ -11,11 +11,9 @@ namespace {
 
 class carrier_robust_snr_cc_impl final : public carrier_robust_snr_cc, public snr_block {
 public:
-    using Settings = snr_block::Settings;
-
-    explicit carrier_robust_snr_cc_impl(Settings settings)
+    explicit carrier_robust_snr_cc_impl(const SnrSettings& settings)
         : gr::sync_block("carrier_robust_snr_cc", signature(), signature()),
-          snr_block(*this, std::move(settings), 1) {}
+          snr_block(*this, settings) {}
 
     int work(int noutput_items, gr_vector_const_void_star& inputs,
              gr_vector_void_star& outputs) override {
@@ -25,7 +23,7 @@ public:
             const std::uint64_t position = nitems_written(0) + taken;
             if (d_untagged) tag(*d_untagged, position);
             d_untagged.reset();
-            apply_settings(position);
+            follow(position, FirstWindow::next_to_start);
             taken = d_windower.feed(inputs.data(), taken, noutput_items);
             if (!d_windower.ready()) break;
             d_untagged =
@@ -58,8 +56,7 @@ carrier_robust_snr_cc::sptr carrier_robust_snr_cc::make(
     const std::vector<::renyi::Constellation>& candidates, std::int64_t window, std::int64_t hop,
     std::int64_t lags, bool refine, std::int64_t smoothing) {
     return gnuradio::make_block_sptr<carrier_robust_snr_cc_impl>(
-        carrier_robust_snr_cc_impl::Settings{
-            candidates, {false, lags, refine}, window, hop, smoothing});
+        SnrSettings{candidates, {false, lags, refine}, window, hop, smoothing, 1});
 }
 
 }  // namespace gr::renyi

@@ -9,7 +9,7 @@
 #include <mutex>
 
 #include "blocks/report.h"
-#include "blocks/window_block.h"
+#include "blocks/window_sink.h"
 
 namespace gr::renyi {
 namespace {
@@ -17,15 +17,18 @@ namespace {
 using ::renyi::CoherenceEstimate;
 
 struct DetectorSettings {
-    ::renyi::ChannelLayout layout;
+    std::int64_t channels;
+    std::int64_t window;
     ::renyi::CoherenceOptions options;
     std::string method;
     std::int64_t hop;
     double hysteresis;
 
+    ::renyi::ChannelLayout layout() const { return {channels, window, false}; }
+
     void check() const {
-        ::renyi::check_coherence(layout, options);
-        ::renyi::check_window(layout.samples, hop, sizeof(gr_complex));
+        ::renyi::check_coherence(layout(), options);
+        ::renyi::check_window(window, hop, sizeof(gr_complex));
         if (!(hysteresis >= 0 && hysteresis < 1)) {
             throw std::invalid_argument("hysteresis must be at least 0 and below 1");
         }
@@ -59,14 +62,13 @@ pmt::pmt_t report_of(const CoherenceEstimate& estimate, bool active, std::uint64
     return dict;
 }
 
-class coherence_detector_c_impl final : public WindowBlock<coherence_detector_c, DetectorSettings> {
+class coherence_detector_c_impl final : public WindowSink<coherence_detector_c, DetectorSettings> {
 public:
     explicit coherence_detector_c_impl(const DetectorSettings& settings)
         : gr::block("coherence_detector_c",
-                    io_signature::make(settings.layout.channels, settings.layout.channels,
-                                       sizeof(gr_complex)),
+                    io_signature::make(settings.channels, settings.channels, sizeof(gr_complex)),
                     io_signature::make(0, 1, sizeof(float))),
-          WindowBlock(settings),
+          WindowSink(settings, settings.channels),
           d_used(settings) {
         d_last.msc = d_last.generalized_coherence = d_last.pvalue = d_last.rejected_fraction = NAN;
         message_port_register_out(d_report_port);
@@ -111,14 +113,14 @@ public:
 private:
     void configure(const DetectorSettings& settings) override {
         d_used = settings;
-        d_estimator = std::make_unique<::renyi::CoherenceEstimator>(d_used.layout, d_used.options);
+        d_estimator =
+            std::make_unique<::renyi::CoherenceEstimator>(d_used.layout(), d_used.options);
         d_trigger.configure({0.0}, d_used.hysteresis);
     }
 
     double measure(const ::renyi::Windower& window) override {
         std::array<const float*, ::renyi::max_channels> channels{};
-        for (std::int64_t c = 0; c < d_used.layout.channels; ++c)
-            channels[c] = window.data<float>(c);
+        for (std::int64_t c = 0; c < d_used.channels; ++c) channels[c] = window.data<float>(c);
         const CoherenceEstimate& estimate = d_estimator->estimate(channels.data());
         const bool was_active = d_trigger.level() > 0;
         if (estimate.valid) d_trigger.update(margin(estimate, d_used.options));
@@ -158,11 +160,8 @@ coherence_detector_c::sptr coherence_detector_c::make(
     const std::string& method, std::int64_t max_delay, double hysteresis,
     const std::vector<std::vector<std::int64_t>>& groups) {
     const DetectorSettings settings{
-        {channels, window, false},
-        {pfa, min_msc, ::renyi::covariance_method(method), max_delay, groups},
-        method,
-        hop,
-        hysteresis};
+        channels, window, {pfa, min_msc, ::renyi::covariance_method(method), max_delay, groups},
+        method,   hop,    hysteresis};
     settings.check();
     return gnuradio::make_block_sptr<coherence_detector_c_impl>(settings);
 }

@@ -10,11 +10,11 @@ namespace {
 
 class probe_snr_c_impl final : public probe_snr_c, public snr_block {
 public:
-    probe_snr_c_impl(Settings settings, int vlen, const std::string& length_key,
+    probe_snr_c_impl(const SnrSettings& settings, const std::string& length_key,
                      const std::string& constellation_key)
-        : gr::block("probe_snr_c", io_signature::make(1, 1, vlen * sizeof(gr_complex)),
-                    io_signature::make(0, 1, vlen * sizeof(float))),
-          snr_block(*this, std::move(settings), vlen),
+        : gr::block("probe_snr_c", io_signature::make(1, 1, settings.vlen * sizeof(gr_complex)),
+                    io_signature::make(0, 1, settings.vlen * sizeof(float))),
+          snr_block(*this, settings),
           d_length_key(length_key.empty() ? pmt::PMT_NIL : pmt::mp(length_key)),
           d_constellation_key(constellation_key.empty() ? pmt::PMT_NIL
                                                         : pmt::mp(constellation_key)) {
@@ -22,10 +22,8 @@ public:
         set_tag_propagation_policy(TPP_DONT);
     }
 
-    using Settings = snr_block::Settings;
-
     void set_carrier_locked(bool locked) override {
-        change([&](Settings& settings) { settings.options.carrier_locked = locked; });
+        change([&](SnrSettings& settings) { settings.options.carrier_locked = locked; });
     }
 
     std::vector<double> subcarrier_snr() const override { return last_subcarriers(); }
@@ -73,7 +71,7 @@ private:
     void take_tag(const tag_t& tag) {
         if (pmt::eq(tag.key, d_constellation_key)) {
             if (take_constellation(tag.value, true) && !framed()) d_windower.restart(tag.offset);
-            apply_to_estimator();
+            configure_now();
         } else if (pmt::eq(tag.key, d_length_key)) {
             start_frame(tag);
         }
@@ -96,7 +94,7 @@ private:
         d_frame_length = static_cast<std::size_t>(length);
         d_frame_offset = tag.offset;
         d_frame.clear();
-        apply_to_estimator();
+        configure_now();
     }
 
     std::size_t feed_frame(const void* input, std::size_t first, std::size_t end) {
@@ -116,7 +114,7 @@ private:
 
     std::size_t feed_window(const void* input, std::size_t first, std::size_t end,
                             std::uint64_t position) {
-        apply_settings(position);
+        follow(position, FirstWindow::next_to_start);
         const std::size_t next = d_windower.feed(&input, first, end);
         if (d_windower.ready()) {
             publish(d_windower.data<gr_complex>(), d_windower.window(), d_windower.offset());
@@ -163,10 +161,13 @@ probe_snr_c::sptr probe_snr_c::make(const std::vector<::renyi::Constellation>& c
         throw std::invalid_argument("vlen must be from 1 to " + std::to_string(max_vlen) +
                                     ", not " + std::to_string(vlen));
     }
-    return gnuradio::make_block_sptr<probe_snr_c_impl>(
-        probe_snr_c_impl::Settings{
-            candidates, {carrier_locked, lags, refine}, window, hop, smoothing},
-        static_cast<int>(vlen), length_tag_key, constellation_tag_key);
+    return gnuradio::make_block_sptr<probe_snr_c_impl>(SnrSettings{candidates,
+                                                                   {carrier_locked, lags, refine},
+                                                                   window,
+                                                                   hop,
+                                                                   smoothing,
+                                                                   static_cast<std::size_t>(vlen)},
+                                                       length_tag_key, constellation_tag_key);
 }
 
 }  // namespace gr::renyi

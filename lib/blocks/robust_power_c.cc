@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "blocks/report.h"
-#include "blocks/window_block.h"
+#include "blocks/window_sink.h"
 
 namespace gr::renyi {
 namespace {
@@ -18,18 +18,18 @@ double power_in_db(double power) {
 }
 
 struct PowerSettings {
-    ::renyi::ChannelLayout layout;
+    std::int64_t window;
     std::int64_t hop;
 
-    void check() const { ::renyi::check_window(layout.samples, hop, sizeof(gr_complex)); }
+    void check() const { ::renyi::check_window(window, hop, sizeof(gr_complex)); }
 };
 
-class robust_power_c_impl final : public WindowBlock<robust_power_c, PowerSettings> {
+class robust_power_c_impl final : public WindowSink<robust_power_c, PowerSettings> {
 public:
     explicit robust_power_c_impl(const PowerSettings& settings)
         : gr::block("robust_power_c", io_signature::make(1, 1, sizeof(gr_complex)),
                     io_signature::make(0, 1, sizeof(float))),
-          WindowBlock(settings) {
+          WindowSink(settings, 1) {
         message_port_register_out(d_report_port);
     }
 
@@ -40,7 +40,8 @@ public:
 
 private:
     void configure(const PowerSettings& settings) override {
-        d_estimator = std::make_unique<::renyi::CovarianceEstimator>(settings.layout);
+        d_estimator = std::make_unique<::renyi::CovarianceEstimator>(
+            ::renyi::ChannelLayout{1, settings.window, false});
     }
 
     double measure(const ::renyi::Windower& window) override {
@@ -75,7 +76,7 @@ private:
 }  // namespace
 
 robust_power_c::sptr robust_power_c::make(std::int64_t window, std::int64_t hop) {
-    return gnuradio::make_block_sptr<robust_power_c_impl>(PowerSettings{{1, window, false}, hop});
+    return gnuradio::make_block_sptr<robust_power_c_impl>(PowerSettings{window, hop});
 }
 
 }  // namespace gr::renyi

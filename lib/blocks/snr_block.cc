@@ -46,16 +46,21 @@ bool same_points(const std::vector<::renyi::Constellation>& a,
 
 }  // namespace
 
-snr_block::snr_block(gr::block& block, Settings settings, std::size_t vlen)
-    : d_windower(settings.window, settings.hop, vlen * sizeof(gr_complex)),
-      d_results(vlen),
+void SnrSettings::check() const {
+    ::renyi::check_window(window, hop, vlen * sizeof(gr_complex));
+    const ::renyi::SnrEstimator estimator(candidates, options);
+    const ::renyi::SnrSmoother smoother(smoothing);
+}
+
+snr_block::snr_block(gr::block& block, const SnrSettings& settings)
+    : WindowBlock(settings, settings.vlen * sizeof(gr_complex), 1),
+      d_results(settings.vlen),
       d_block(block),
       d_log(block.name()),
-      d_vlen(vlen),
-      d_settings(std::move(settings)),
-      d_given(d_settings.candidates),
-      d_subcarrier_db(vlen, SnrResult::unknown) {
-    apply_to_estimator();
+      d_vlen(settings.vlen),
+      d_given(settings.candidates),
+      d_subcarrier_db(settings.vlen, SnrResult::unknown) {
+    configure_now();  // which also refuses bad settings
     block.message_port_register_out(d_report_port);
     const pmt::pmt_t port = pmt::mp("set_constellation");
     block.message_port_register_in(port);
@@ -63,44 +68,30 @@ snr_block::snr_block(gr::block& block, Settings settings, std::size_t vlen)
         port, [this](const pmt::pmt_t& message) { take_constellation(message, false); });
 }
 
-void snr_block::check(const Settings& settings) const {
-    ::renyi::check_window(settings.window, settings.hop, d_vlen * sizeof(gr_complex));
-    const ::renyi::SnrEstimator estimator(settings.candidates, settings.options);
-    const ::renyi::SnrSmoother smoother(settings.smoothing);
-}
-
 void snr_block::set_constellation(const std::vector<::renyi::Constellation>& candidates) {
-    change([&](Settings& settings) { settings.candidates = candidates; });
-    const std::lock_guard lock(d_settings_mutex);
+    change([&](SnrSettings& settings) { settings.candidates = candidates; });
+    const std::lock_guard lock(d_mutex);
     d_given = candidates;
     d_unknown = false;
 }
 
-void snr_block::set_window(std::int64_t window) {
-    change([&](Settings& settings) { settings.window = window; });
-}
-
-void snr_block::set_hop(std::int64_t hop) {
-    change([&](Settings& settings) { settings.hop = hop; });
-}
-
 void snr_block::set_lags(std::int64_t lags) {
-    change([&](Settings& settings) { settings.options.lags = lags; });
+    change([&](SnrSettings& settings) { settings.options.lags = lags; });
 }
 
 void snr_block::set_refine(bool refine) {
-    change([&](Settings& settings) { settings.options.refine = refine; });
+    change([&](SnrSettings& settings) { settings.options.refine = refine; });
 }
 
 void snr_block::set_smoothing(std::int64_t windows) {
-    change([&](Settings& settings) { settings.smoothing = windows; });
+    change([&](SnrSettings& settings) { settings.smoothing = windows; });
 }
 
 bool snr_block::take_constellation(const pmt::pmt_t& message, bool describes_samples) {
     try {
         auto candidates = to_candidates(message);
         bool changed = false;
-        change([&](Settings& settings) {
+        change([&](SnrSettings& settings) {
             for (auto& candidate : candidates) {
                 for (const auto& given : d_given) {
                     if (given.name() == candidate.name() && given.name() != "custom")
@@ -118,33 +109,13 @@ bool snr_block::take_constellation(const pmt::pmt_t& message, bool describes_sam
     }
 }
 
-void snr_block::apply_settings(std::uint64_t position) {
-    // A flowgraph that is started again counts from 0.
-    if (d_windower.position() != position) d_windower.restart(position);
-    if (!d_changed) return;
-    {
-        const std::lock_guard lock(d_settings_mutex);
-        const std::size_t window = d_settings.window, hop = d_settings.hop;
-        if (window != d_windower.window() || (hop == 0 ? window : hop) != d_windower.hop()) {
-            d_windower.reshape(d_settings.window, d_settings.hop, position);
-        }
+void snr_block::configure(const SnrSettings& settings) {
+    if (d_smoothing != settings.smoothing || !d_estimator ||
+        !same_points(d_estimator->candidates(), settings.candidates)) {
+        d_smoothers.assign(d_vlen, ::renyi::SnrSmoother(settings.smoothing));
+        d_smoothing = settings.smoothing;
     }
-    if (d_windower.ready() || position <= d_windower.offset()) apply_to_estimator();
-}
-
-void snr_block::apply_to_estimator() {
-    if (!d_changed) return;
-    const std::lock_guard lock(d_settings_mutex);
-    if (d_smoothing != d_settings.smoothing || !d_estimator ||
-        !same_points(d_estimator->candidates(), d_settings.candidates)) {
-        d_smoothers.assign(d_vlen, ::renyi::SnrSmoother(d_settings.smoothing));
-        d_smoothing = d_settings.smoothing;
-    }
-    d_estimator.emplace(d_settings.candidates, d_settings.options);
-    const std::size_t hop = d_settings.hop == 0 ? d_settings.window : d_settings.hop;
-    // A new window length that has yet to be applied keeps the flag up.
-    d_changed = d_windower.window() != static_cast<std::size_t>(d_settings.window) ||
-                d_windower.hop() != hop;
+    d_estimator.emplace(settings.candidates, settings.options);
 }
 
 SnrResult snr_block::measure(const gr_complex* items, std::size_t length, std::uint64_t offset) {

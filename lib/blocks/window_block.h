@@ -1,63 +1,39 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include <gnuradio/block.h>
 #include <renyi/windower.h>
 
-#include <algorithm>
+#include <atomic>
 #include <mutex>
 #include <utility>
 
 namespace gr::renyi {
 
-/// A block that measures windows of complex streams, and has an optional output of one float for
-/// each. `Settings` has a channel `layout`, a `hop`, and a check() that throws if they are invalid.
+/// Which window is the first to be measured with a changed setting.
+enum class FirstWindow : std::uint8_t { being_filled, next_to_start };
+
+/// The base of every C++ block: settings that any thread may change, and the windows that follow
+/// them. `Settings` has a `window`, a `hop`, and a check() that throws if they are invalid.
 template <class Interface, class Settings>
-class WindowBlock : public Interface {
+class WindowBlock : public virtual Interface {
 public:
-    std::int64_t window() const override { return read(d_settings.layout.samples); }
+    std::int64_t window() const override { return read(d_settings.window); }
     std::int64_t hop() const override { return read(d_settings.hop); }
 
     void set_window(std::int64_t window) override {
-        change([&](auto& settings) { settings.layout.samples = window; });
+        change([&](Settings& settings) { settings.window = window; });
     }
     void set_hop(std::int64_t hop) override {
-        change([&](auto& settings) { settings.hop = hop; });
-    }
-
-    void forecast(int, gr_vector_int& required) override {
-        std::fill(required.begin(), required.end(), 1);
-    }
-
-    int general_work(int noutput_items, gr_vector_int& ninput_items,
-                     gr_vector_const_void_star& inputs, gr_vector_void_star& outputs) override {
-        follow_settings();
-        const std::size_t available = *std::min_element(ninput_items.begin(), ninput_items.end());
-        auto* out = outputs.empty() ? nullptr : static_cast<float*>(outputs[0]);
-        std::size_t taken = 0;
-        int produced = 0;
-        while (taken < available && produced < noutput_items) {
-            taken = d_windower.feed(inputs.data(), taken, available);
-            if (!d_windower.ready()) break;
-            const auto value = static_cast<float>(measure(d_windower));
-            if (out != nullptr) out[produced++] = value;
-        }
-        this->consume_each(static_cast<int>(taken));
-        return produced;
+        change([&](Settings& settings) { settings.hop = hop; });
     }
 
 protected:
-    explicit WindowBlock(const Settings& settings)
-        : d_settings(settings),
-          d_windower(settings.layout.samples, settings.hop, sizeof(gr_complex),
-                     settings.layout.channels) {
-        this->set_tag_propagation_policy(gr::block::TPP_DONT);
-    }
+    WindowBlock(Settings settings, std::size_t item_size, std::size_t channels)
+        : d_settings(std::move(settings)),
+          d_windower(d_settings.window, d_settings.hop, item_size, channels) {}
 
-    /// Called on the scheduler's thread before the first window, and after each change.
+    /// Called on the scheduler's thread before the first window and after a change, under d_mutex.
     virtual void configure(const Settings& settings) = 0;
-    /// Returns the value for the float output.
-    virtual double measure(const ::renyi::Windower& window) = 0;
 
     template <class T>
     T read(const T& member) const {
@@ -65,6 +41,7 @@ protected:
         return member;
     }
 
+    /// Edits a copy of the settings under d_mutex, and keeps it unless something throws.
     template <class Edit>
     void change(const Edit& edit) {
         const std::lock_guard lock(d_mutex);
@@ -75,27 +52,42 @@ protected:
         d_changed = true;
     }
 
+    /// Readies the windower for the item at `position`, and takes up new settings if they are due.
+    void follow(std::uint64_t position, FirstWindow first) {
+        // A flowgraph that is started again counts from 0.
+        if (d_windower.position() != position) d_windower.restart(position);
+        if (!d_changed) return;
+        const std::lock_guard lock(d_mutex);
+        if (!windower_fits()) d_windower.reshape(d_settings.window, d_settings.hop, position);
+        const bool between_windows = d_windower.ready() || position <= d_windower.offset();
+        if (between_windows || first == FirstWindow::being_filled) take_settings();
+    }
+
+    /// Takes up new settings at once, but for the windows' shape, which waits for follow().
+    void configure_now() {
+        if (!d_changed) return;
+        const std::lock_guard lock(d_mutex);
+        take_settings();
+    }
+
     /// Guards what is shared with callers. It is never held while a window is measured.
     mutable std::mutex d_mutex;
     Settings d_settings;
+    /// The scheduler thread's own.
+    ::renyi::Windower d_windower;
 
 private:
-    /// Takes up new settings, and starts afresh if the stream has.
-    void follow_settings() {
-        const std::uint64_t position = this->nitems_read(0);
-        if (position != d_windower.position()) d_windower.restart(position);
-        const std::lock_guard lock(d_mutex);
-        if (!std::exchange(d_changed, false)) return;
-        const std::size_t window = d_settings.layout.samples;
-        const std::size_t hop = d_settings.hop == 0 ? window : d_settings.hop;
-        if (window != d_windower.window() || hop != d_windower.hop()) {
-            d_windower.reshape(window, hop, position);
-        }
-        configure(d_settings);
+    bool windower_fits() const {
+        const std::size_t window = d_settings.window, hop = d_settings.hop;
+        return window == d_windower.window() && (hop == 0 ? window : hop) == d_windower.hop();
     }
 
-    bool d_changed = true;
-    ::renyi::Windower d_windower;
+    void take_settings() {
+        configure(d_settings);
+        d_changed = !windower_fits();
+    }
+
+    std::atomic<bool> d_changed = true;
 };
 
 }  // namespace gr::renyi

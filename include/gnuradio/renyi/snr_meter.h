@@ -25,6 +25,9 @@ public:
     virtual std::string constellation() const = 0;
     virtual std::string status() const = 0;
 
+    virtual std::int64_t window() const = 0;
+    virtual std::int64_t hop() const = 0;
+
     virtual void set_constellation(const std::vector<::renyi::Constellation>& candidates) = 0;
     /// These two drop the partial window, and start a new one at the next sample.
     virtual void set_window(std::int64_t window) = 0;

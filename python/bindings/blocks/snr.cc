@@ -22,6 +22,8 @@ const Binder snr_blocks_binder([](py::module_& module) {
         .def("standing_still", &snr_meter::standing_still)
         .def("constellation", &snr_meter::constellation, "The name of the one last read.")
         .def("status", &snr_meter::status, "The last window's status.")
+        .def("window", &snr_meter::window)
+        .def("hop", &snr_meter::hop)
         .def(
             "set_constellation",
             [](snr_meter& block, const py::object& constellation, const py::object& probabilities) {
