@@ -85,3 +85,19 @@ def test_stored_wisdom_is_still_taken_when_we_plan_first(tmp_path):
     stored = set(path.read_text().splitlines())
     run_program(PRELUDE + "transform(100)\n" + stock.format(8), tmp_path)
     assert stored <= set(path.read_text().splitlines())
+
+
+def test_stored_wisdom_does_not_change_a_single_bit(tmp_path):
+    program = """
+import hashlib
+import numpy as np
+from gnuradio import fft
+from renyi._waveform.fft import spectrum_of
+
+sizes = [32, 64, 128, 256, 480, 512, 1024, 4096]
+stock = [fft.fft_vcc(size, True, []) for size in sizes if {}]
+for size in sizes:
+    print(hashlib.sha1(spectrum_of(np.random.default_rng(0).normal(size=size))).hexdigest())
+"""
+    alone, beside_stock = (run_program(program.format(stock), tmp_path) for stock in (False, True))
+    assert alone == beside_stock

@@ -82,7 +82,11 @@ fftwf_plan single_threaded_plan(fftwf_complex* input, fftwf_complex* output, int
     const int threads = fftwf_planner_nthreads == nullptr ? 1 : fftwf_planner_nthreads();
     fftwf_plan_with_nthreads(1);
     // An estimated plan does not touch the arrays, and one between two arrays keeps its input.
-    fftwf_plan plan = fftwf_plan_dft_1d(size, input, output, sign, FFTW_ESTIMATE);
+    // FFTW would swap the estimate for whatever GNU Radio has measured, which rounds differently.
+    // It passes over wisdom that was made without FFTW_CONSERVE_MEMORY, so that flag keeps our
+    // results the same in every process.
+    fftwf_plan plan =
+        fftwf_plan_dft_1d(size, input, output, sign, FFTW_ESTIMATE | FFTW_CONSERVE_MEMORY);
     fftwf_plan_with_nthreads(threads);
     return plan;
 }
