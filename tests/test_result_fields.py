@@ -84,6 +84,7 @@ def test_a_report_holds_every_field_of_the_array_result(rows, vlen):
 
 def test_the_stubs_are_current():
     pytest.importorskip("ruff")
+    pytest.importorskip("gnuradio.gr")
     subprocess.run([sys.executable, ROOT / "scripts/make-stubs", "--check"], check=True)
 
 

@@ -36,6 +36,7 @@ def test_every_output_gives_the_array_calls_reading(qpsk):
     whole = renyi.waveform_snr(qpsk, "qpsk", 4 * BAUD, symbol_rate=BAUD, center=0)
     assert np.median(readings) == pytest.approx(whole.snr_db, abs=0.005)
     assert set(out["report"][0]) == {"offset", *vars(whole)}
+    assert (out["report"][0]["cause"], out["report"][0]["impairments"]) == ("", ())
     assert out["snr"] == readings
     assert out["sink"].data() == pytest.approx(readings)
     assert out["freq"] == [("freq", pytest.approx(480, abs=0.5))] * 5

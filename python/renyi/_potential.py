@@ -83,4 +83,4 @@ def _potential(channels: NDArray, root: NDArray, lags: int) -> float:
     # Centring first saves float32's digits for the differences.
     planes -= np.median(planes[:, :: planes.shape[1] // 1000 + 1], axis=1, keepdims=True)
     mean = _core.mean_pair_kernel(planes.clip(-1e15, 1e15).astype(np.float32), lags)
-    return mean / np.prod(np.pi * abs(root.diagonal()) ** 2)
+    return float(mean / np.prod(np.pi * abs(root.diagonal()) ** 2))

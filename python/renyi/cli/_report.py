@@ -72,7 +72,7 @@ class Log:
             self._write(place | time | columns)
         columns = place | columns | unwritten
         for name, parts in self._kept.items():
-            parts.append(columns[name])
+            parts.append(columns[name].copy())  # A view would keep its whole table.
         for name, counter in self.counts.items():
             counter.update(columns[name].tolist())
         self.windows += len(offsets)
