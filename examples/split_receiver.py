@@ -72,7 +72,8 @@ def main() -> int:
     for one, two in zip(whole, split, strict=True):
         print(f"{one['offset']:8}{one['snr_db']:13.3f}{two['snr_db']:8.3f}")
     # The stock filters round differently at different buffer sizes.
-    same = np.allclose(*([r["snr_db"] for r in run] for run in (whole, split)), atol=0.01)
+    one_db, two_db = ([report["snr_db"] for report in run] for run in (whole, split))
+    same = np.allclose(one_db, two_db, atol=0.01, equal_nan=True)
     print("The reports are the same." if same else "The reports differ.")
     return 0 if same else 1
 

@@ -60,7 +60,7 @@ pmt::pmt_t column(const std::vector<SnrResult>& results,
         std::transform(results.begin(), results.end(), values.begin(), get);
         return pmt::init_f64vector(values.size(), values);
     } else {
-        const pmt::pmt_t values = pmt::make_vector(results.size(), pmt::PMT_NIL);
+        pmt::pmt_t values = pmt::make_vector(results.size(), pmt::PMT_NIL);
         for (std::size_t i = 0; i < results.size(); ++i)
             pmt::vector_set(values, i, to_pmt<Kind>(get(results[i]), candidates));
         return values;
