@@ -235,3 +235,47 @@ def test_each_ofdm_subcarrier_agrees_with_the_data_aided_value():
     assert np.mean(abs(snr_db - known.snr_db) < 1.96 * std_db) >= 0.93
     np.testing.assert_allclose(got["sink"].data(), snr_db.ravel(), rtol=1e-6)
     np.testing.assert_array_equal(probe.subcarrier_snr(), snr_db[-1])
+
+
+def subcarriers(x):
+    """A probe that has read one window of `x`, which has a row per subcarrier."""
+    probe = renyi.probe_snr_c("qpsk", x.shape[1], vlen=len(x))
+    run(probe, x.T, vlen=len(x), ports=())
+    return probe
+
+
+def test_many_subcarriers_of_noise_are_no_signal():
+    probe = subcarriers(noise(np.random.default_rng(20), (1024, 512)))
+    assert probe.status() == "no_signal"
+    assert "noise" in probe.cause()
+
+
+def test_subcarriers_pool_to_the_median_of_those_with_a_signal():
+    rng = np.random.default_rng(21)
+    x = noise(rng, (64, 2048))
+    x[:5] = [symbols(rng, "qpsk", snr_db, 2048) for snr_db in (8, 10, 15, 30, 35)]
+    probe = subcarriers(x)
+    assert (probe.status(), probe.cause()) == ("ok", "")
+    assert probe.snr() == pytest.approx(15, abs=0.4)
+    assert probe.signal() - probe.noise() == pytest.approx(probe.snr())
+
+
+@pytest.mark.parametrize(
+    ("make", "sink"),
+    [
+        (renyi.probe_snr_c, blocks.vector_sink_f),
+        (renyi.carrier_robust_snr_cc, blocks.vector_sink_c),
+    ],
+)
+def test_the_cause_is_the_last_windows_and_the_impairments_the_last_readings(make, sink):
+    rng = np.random.default_rng(22)
+    x = symbols(rng, "qpsk", 20, 4096).astype(np.complex64)
+    x[::100] += 30 * noise(rng, 41)
+    block, expected = make("qpsk"), renyi.snr(x, "qpsk")
+    assert (block.window(), block.hop(), block.impairments()) == (4096, 0, ())
+    assert np.isnan(block.rejected_fraction())
+    reports = run(block, np.r_[x, x * np.nan], output=sink())["report"]
+    assert block.cause() == reports[1]["cause"] != ""
+    assert block.impairments() == expected.impairments
+    assert block.rejected_fraction() == expected.rejected_fraction
+    assert block.rejected_fraction() == pytest.approx(0.01, abs=0.002)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "blocks/snr_block.h"
 
+#include <renyi/pool.h>
+
 #include <cmath>
 
 #include "blocks/report.h"
@@ -9,34 +11,8 @@
 namespace gr::renyi {
 
 using ::renyi::SnrResult;
-using ::renyi::SnrStatus;
 
 namespace {
-
-/// The SNR of the mean powers of the subcarriers that carry a signal. Without any, the first
-/// subcarrier that is a reading stands for all.
-SnrResult pooled(const std::vector<SnrResult>& results) {
-    const auto carries = [](const SnrResult& r) {
-        return r.status == SnrStatus::ok || r.status == SnrStatus::above_range;
-    };
-    SnrResult all = *std::min_element(results.begin(), results.end(), [&](auto& a, auto& b) {
-        return std::pair(!carries(a), a.status) < std::pair(!carries(b), b.status);
-    });
-    const auto count = std::count_if(results.begin(), results.end(), carries);
-    if (count < 2) return all;
-    double signal = 0, noise = 0, variance = 0;
-    for (const auto& result : results) {
-        if (!carries(result)) continue;
-        signal += result.signal_power;
-        noise += result.noise_power;
-        variance += std::pow(result.noise_power * result.std_db, 2);
-    }
-    all.signal_power = signal / count;
-    all.noise_power = noise / count;
-    all.snr_db = 10 * std::log10(signal / noise);
-    all.std_db = std::sqrt(variance) / noise;
-    return all;
-}
 
 bool same_points(const std::vector<::renyi::Constellation>& a,
                  const std::vector<::renyi::Constellation>& b) {
@@ -126,10 +102,11 @@ SnrResult snr_block::measure(const gr_complex* items, std::size_t length, std::u
         d_results[k] = d_smoothers[k].update(d_estimator->estimate(
             d_vlen > 1 ? d_subcarrier.data() : items, d_unknown ? 0 : length));
     }
-    const SnrResult all = pooled(d_results);
+    const SnrResult all = ::renyi::pool(d_results).result;
     {
         const std::lock_guard lock(d_reading_mutex);
         d_status = all.status;
+        d_cause = all.cause;
         if (all.is_reading()) {
             d_last = all;
             d_name = d_estimator->candidates()[all.constellation].name();
@@ -167,6 +144,20 @@ std::string snr_block::constellation() const {
 std::string snr_block::status() const {
     const std::lock_guard lock(d_reading_mutex);
     return to_string(d_status);
+}
+
+std::string snr_block::cause() const {
+    const std::lock_guard lock(d_reading_mutex);
+    return describe(d_cause);
+}
+
+std::vector<std::string> snr_block::impairments() const {
+    const ::renyi::Impairments seen = last().impairments;
+    std::vector<std::string> names;
+    for (int i = 0; i < ::renyi::impairment_count; ++i) {
+        if (seen[i]) names.emplace_back(to_string(static_cast<::renyi::Impairment>(i)));
+    }
+    return names;
 }
 
 }  // namespace gr::renyi

@@ -32,9 +32,12 @@ public:
     double noise() const override { return decibels(last().noise_power); }
     double std_db() const override { return last().std_db; }
     double frequency_offset() const override { return last().frequency_offset; }
+    double rejected_fraction() const override { return last().rejected_fraction; }
     bool standing_still() const override { return last().standing_still; }
     std::string constellation() const override;
     std::string status() const override;
+    std::string cause() const override;
+    std::vector<std::string> impairments() const override;
 
     void set_constellation(const std::vector<::renyi::Constellation>& candidates) override;
     void set_lags(std::int64_t lags) override;
@@ -58,7 +61,7 @@ protected:
 
     // The rest is for the work thread.
 
-    /// Measures and reports one window of `length` items. Returns the reading over all subcarriers.
+    /// Measures and reports one window of `length` items. Returns the subcarriers, pooled.
     ::renyi::SnrResult measure(const gr_complex* items, std::size_t length, std::uint64_t offset);
 
     std::vector<::renyi::SnrResult> d_results;
@@ -84,6 +87,7 @@ private:
     mutable std::mutex d_reading_mutex;
     ::renyi::SnrResult d_last;
     ::renyi::SnrStatus d_status = ::renyi::SnrStatus::invalid;
+    ::renyi::SnrCause d_cause = ::renyi::SnrCause::too_short;
     std::string d_name;
     std::vector<double> d_subcarrier_db;
 };

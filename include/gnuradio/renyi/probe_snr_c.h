@@ -32,7 +32,8 @@ public:
 
     virtual void set_carrier_locked(bool locked) = 0;
 
-    /// Each subcarrier's last reading in dB. With several, snr() is that of their mean powers.
+    /// Each subcarrier's last reading in dB. The other getters and the stock ports pool the
+    /// subcarriers by the rule in <renyi/pool.h>: snr() is the median of those with a signal.
     virtual std::vector<double> subcarrier_snr() const = 0;
 };
 

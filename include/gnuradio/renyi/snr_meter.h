@@ -10,8 +10,8 @@ namespace gr::renyi {
 
 /// The getters and setters that both SNR blocks have. All are safe to call from any thread.
 ///
-/// Getters give the last window that was a reading, and NaN before the first; status() gives the
-/// last window's, whatever it was. A setter takes effect at the next window boundary.
+/// Getters give the last window that was a reading, and NaN before the first; status() and cause()
+/// give the last window's, whatever it was. A setter takes effect at the next window boundary.
 class snr_meter {
 public:
     virtual ~snr_meter() = default;
@@ -23,7 +23,12 @@ public:
     virtual double frequency_offset() const = 0;  ///< in cycles per symbol
     virtual bool standing_still() const = 0;
     virtual std::string constellation() const = 0;
+    /// The names of what the window suffered besides noise.
+    virtual std::vector<std::string> impairments() const = 0;
+    virtual double rejected_fraction()
+        const = 0;  ///< of the samples, set aside as impulses or gaps
     virtual std::string status() const = 0;
+    virtual std::string cause() const = 0;  ///< why there is no SNR, in words; else empty
 
     virtual std::int64_t window() const = 0;
     virtual std::int64_t hop() const = 0;

@@ -22,6 +22,13 @@ const Binder snr_blocks_binder([](py::module_& module) {
         .def("standing_still", &snr_meter::standing_still)
         .def("constellation", &snr_meter::constellation, "The name of the one last read.")
         .def("status", &snr_meter::status, "The last window's status.")
+        .def("cause", &snr_meter::cause, "Why the last window has no SNR; else empty.")
+        .def(
+            "impairments",
+            [](const snr_meter& block) { return py::tuple(py::cast(block.impairments())); },
+            "The names of what the last reading suffered besides noise.")
+        .def("rejected_fraction", &snr_meter::rejected_fraction,
+             "The share of the last reading's samples that was set aside.")
         .def("window", &snr_meter::window)
         .def("hop", &snr_meter::hop)
         .def(
