@@ -23,6 +23,12 @@ class _snr_meter:
         """The name of the one last read."""
     def status(self) -> str:
         """The last window's status."""
+    def cause(self) -> str:
+        """Why the last window has no SNR; else empty."""
+    def impairments(self) -> tuple:
+        """The names of what the last reading suffered besides noise."""
+    def rejected_fraction(self) -> float:
+        """The share of the last reading's samples that was set aside."""
     def window(self) -> int: ...
     def hop(self) -> int: ...
     def set_constellation(self, constellation: Any, probabilities: Any = None) -> None: ...
