@@ -1,4 +1,4 @@
-"""A receiver in two processes joined by ZeroMQ, which reports the same as in one.
+"""A receiver in two processes joined by ZeroMQ, whose meter reports the same as a local one.
 
 The front end recovers symbols and pushes them. The meter, which could run on another computer,
 pulls them and measures. Both stay on loopback here.
@@ -33,47 +33,55 @@ def symbols(top: gr.top_block) -> gr.basic_block:
     return timing
 
 
-def reports(top: gr.top_block, source: gr.basic_block) -> list[dict]:
-    """Measure the first windows that come from `source`."""
+def measure(top: gr.top_block, source: gr.basic_block) -> blocks.message_debug:
+    """Adds a probe behind `source`, and returns the block that stores its reports."""
     probe, store = renyi.probe_snr_c("qpsk"), blocks.message_debug()
     top.connect(source, probe)
     top.msg_connect(probe, "report", store, "store")
-    top.start()
+    return store
+
+
+def first_reports(store: blocks.message_debug) -> list[dict]:
     deadline = time.monotonic() + 30
-    while store.num_messages() < WINDOWS and time.monotonic() < deadline:
+    while store.num_messages() < WINDOWS:
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"only {store.num_messages()} of {WINDOWS} reports arrived")
         time.sleep(0.02)
-    top.stop()
-    top.wait()
-    return [pmt.to_python(store.get_message(i)) for i in range(min(WINDOWS, store.num_messages()))]
+    return [pmt.to_python(store.get_message(i)) for i in range(WINDOWS)]
 
 
 def meter(address: str, results: Connection) -> None:
-    results.send(reports(gr.top_block(), zeromq.pull_source(gr.sizeof_gr_complex, 1, address)))
+    top = gr.top_block()
+    store = measure(top, zeromq.pull_source(gr.sizeof_gr_complex, 1, address))
+    top.start()
+    results.send(first_reports(store))
+    top.stop()
+    top.wait()
 
 
 def main() -> int:
     front_end = gr.top_block()
     sink = zeromq.push_sink(gr.sizeof_gr_complex, 1, "tcp://127.0.0.1:0")
-    front_end.connect(symbols(front_end), sink)
+    # Both meters read one run of the front end. No two runs give quite the same symbols: the stock
+    # blocks round by their buffer sizes, and the timing loop magnifies that while it pulls in.
+    source = symbols(front_end)
+    front_end.connect(source, sink)
+    store = measure(front_end, source)
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe(duplex=False)
     process = context.Process(target=meter, args=(sink.last_endpoint(), theirs))
     process.start()
     theirs.close()
     front_end.start()
-    split = ours.recv()
+    split, whole = ours.recv(), first_reports(store)
     front_end.stop()
     front_end.wait()
     process.join()
 
-    top = gr.top_block()
-    whole = reports(top, symbols(top))
     print(f"{'symbol':>8}{'one process':>13}{'two':>8}")
     for one, two in zip(whole, split, strict=True):
         print(f"{one['offset']:8}{one['snr_db']:13.3f}{two['snr_db']:8.3f}")
-    # The stock filters round differently at different buffer sizes.
-    one_db, two_db = ([report["snr_db"] for report in run] for run in (whole, split))
-    same = np.allclose(one_db, two_db, atol=0.01, equal_nan=True)
+    same = repr(whole) == repr(split)  # Every field to its last bit, with NaN equal to NaN.
     print("The reports are the same." if same else "The reports differ.")
     return 0 if same else 1
 
