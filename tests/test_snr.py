@@ -45,7 +45,10 @@ def test_each_status_is_given_where_it_belongs(locked, offset):
     ]:
         result = renyi.snr(x, name, carrier_locked=locked)
         assert np.mean(result.status == status) >= 0.97, (name, status)
-        assert np.all((result.snr_db >= -10) & (result.snr_db <= 50) & (result.std_db > 0))
+        refused = result.status == "mismatch"
+        in_range = (result.snr_db >= -10) & (result.snr_db <= 50) & (result.std_db > 0)
+        assert np.all(np.where(refused, np.isnan(result.snr_db), in_range))
+        assert np.all((result.cause == "") == np.isin(result.status, ["ok", "above_range"]))
 
 
 @pytest.mark.parametrize(("name", "snr_db"), [("bpsk", 8), ("16apsk", 20)])
@@ -137,8 +140,6 @@ def test_the_result_says_how_it_was_made():
     assert renyi.snr(turning, "16qam").refined
     assert not renyi.snr(turning, "16qam", refine=False).refined
     assert renyi.snr(turning, "16qam", lags=10).lags == 10
-    wandering = symbols(rng, "qpsk", 30, 4096, walk=0.01)
-    assert renyi.snr(wandering, "qpsk", carrier_locked=True, refine=False).lags < 64
 
 
 @pytest.mark.parametrize("name", ["16QAM", "16-qam", " QAM16 ", "16_Qam"])

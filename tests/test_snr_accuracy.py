@@ -16,13 +16,16 @@ def rms(values):
 
 def grid(n, trials, offset, **options):
     """MSE over the bound, and the intervals' coverage, by constellation and SNR."""
-    rng, ratio, coverage = np.random.default_rng(n), *np.zeros((2, len(SIX), len(SNRS)))
+    rng, ratio, coverage, refused = np.random.default_rng(n), *np.zeros((3, len(SIX), len(SNRS)))
     for i, j in np.ndindex(ratio.shape):
         name, snr_db = SIX[i], SNRS[j]
         result = renyi.snr(symbols(rng, name, snr_db, (trials, n), offset=offset), name, **options)
         low, high = result.confidence_interval()
-        ratio[i, j] = (rms(result.snr_db - snr_db) / bound_db(name, snr_db, n)) ** 2
+        read = result.status != "mismatch"
+        refused[i, j] = 1 - read.mean()
+        ratio[i, j] = (rms(result.snr_db[read] - snr_db) / bound_db(name, snr_db, n)) ** 2
         coverage[i, j] = np.mean((low < snr_db) & (snr_db < high))
+    assert refused.mean() <= 0.002
     assert 0.93 <= coverage.mean() <= 0.97
     assert coverage.min() >= 0.85
     return ratio, np.exp(np.log(ratio).mean())

@@ -3,6 +3,7 @@
 
 #include <renyi/constellation.h>
 
+#include <array>
 #include <bitset>
 #include <complex>
 #include <cstddef>
@@ -76,7 +77,7 @@ const char* describe(SnrCause cause);
 struct SnrResult {
     static constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
 
-    double snr_db = unknown;        ///< Es/N0
+    double snr_db = unknown;        ///< Es/N0; NaN unless is_reading()
     double std_db = unknown;        ///< its standard error
     double signal_power = unknown;  ///< linear, in the input's units
     double noise_power = unknown;   ///< total complex variance
@@ -106,6 +107,8 @@ struct SnrOptions {
     bool refine = true;
 };
 
+struct SymbolFit;
+
 /// Estimates Es/N0 from windows of one sample per symbol. A result depends on its window alone.
 ///
 /// One thread at a time may use an estimator. Estimators are cheap to make, because they share
@@ -121,8 +124,32 @@ public:
     /// Accepts any sample values. Throws std::invalid_argument only past max_window.
     SnrResult estimate(const std::complex<float>* samples, std::size_t count);
 
+    /// As estimate(), with all that lies behind the result. See <renyi/symbol_fit.h>.
+    SymbolFit fit(const std::complex<float>* samples, std::size_t count);
+
     const std::vector<Constellation>& candidates() const;
     const SnrOptions& options() const;
+
+private:
+    class Impl;
+    std::unique_ptr<Impl> d_impl;
+};
+
+/// The fewest known symbols that give a reading.
+inline constexpr std::size_t min_known_symbols = 8;
+
+/// Estimates Es/N0 from windows whose symbols are known. One thread at a time may use it.
+class DataAidedEstimator {
+public:
+    explicit DataAidedEstimator(bool carrier_locked = false);
+    DataAidedEstimator(DataAidedEstimator&&) noexcept;
+    DataAidedEstimator& operator=(DataAidedEstimator&&) noexcept;
+    ~DataAidedEstimator();
+
+    /// `sent` holds `count` symbols at any scale. Accepts any sample values. Throws
+    /// std::invalid_argument past max_window, or if `sent` is all zero or not finite.
+    SnrResult estimate(const std::complex<float>* samples, const std::complex<float>* sent,
+                       std::size_t count);
 
 private:
     class Impl;

@@ -30,6 +30,25 @@ HWY_INLINE Complex load(Span x, std::size_t i) {
     return {load(x.re + i), load(x.im + i)};
 }
 
+/// Samples as the caller holds them.
+struct Interleaved {
+    const std::complex<float>* x;
+
+    HWY_INLINE Complex vector(std::size_t i) const {
+        const auto* floats = reinterpret_cast<const float*>(x + i);
+#if HWY_TARGET == HWY_SCALAR
+        return {load(floats), load(floats + 1)};
+#else
+        // One shuffle each, where LoadInterleaved2 takes several on wide vectors.
+        const Vec low = load(floats), high = load(floats + hn::Lanes(Floats()));
+        return {hn::ConcatEven(Floats(), high, low), hn::ConcatOdd(Floats(), high, low)};
+#endif
+    }
+    std::complex<float> sample(std::size_t i) const {
+        return x[i];
+    }
+};
+
 HWY_INLINE std::complex<double> total(Complex z) {
     return {total(z.re), total(z.im)};
 }
@@ -74,11 +93,16 @@ HWY_INLINE Complex phasor(Vec turns) {
     return times(half, half);
 }
 
+/// The times, from a piece's middle, of the vector that starts at its sample `i`.
+HWY_INLINE Vec time_in_piece(std::size_t piece, std::size_t i) {
+    const auto first = static_cast<float>(static_cast<int>(2 * i + 1 - piece)) / 2;
+    return hn::Add(hn::Iota(Floats(), 0), splat(first));
+}
+
 /// The rotation's phasor for the vector that starts at sample `i` of piece `b`.
 HWY_INLINE Complex phasor_at(const Rotation& rotation, std::size_t b, std::size_t i) {
-    const auto first = static_cast<float>(static_cast<int>(2 * i + 1 - rotation.piece)) / 2;
-    const Vec time = hn::Add(hn::Iota(Floats(), 0), splat(first));
-    return phasor(hn::MulAdd(time, splat(rotation.step[b]), splat(rotation.turns[b])));
+    return phasor(hn::MulAdd(time_in_piece(rotation.piece, i), splat(rotation.step[b]),
+                             splat(rotation.turns[b])));
 }
 
 }  // namespace renyi::simd::HWY_NAMESPACE

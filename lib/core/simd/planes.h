@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -54,6 +55,17 @@ public:
     void pad() {
         simd::pad(re() + d_size);
         simd::pad(im() + d_size);
+    }
+
+    /// For the sums of products, which far values would spoil.
+    void pad_with_zeros() {
+        std::fill_n(re() + d_size, padding, 0.0F);
+        std::fill_n(im() + d_size, padding, 0.0F);
+    }
+
+    void clear() {
+        std::fill_n(re(), d_size + padding, 0.0F);
+        std::fill_n(im(), d_size + padding, 0.0F);
     }
 
     float* re() { return d_storage.data() + d_first; }

@@ -16,24 +16,6 @@ HWY_BEFORE_NAMESPACE();
 namespace renyi::simd::HWY_NAMESPACE {
 namespace {
 
-struct Interleaved {
-    const std::complex<float>* x;
-
-    HWY_INLINE Complex vector(std::size_t i) const {
-        const auto* floats = reinterpret_cast<const float*>(x + i);
-#if HWY_TARGET == HWY_SCALAR
-        return {load(floats), load(floats + 1)};
-#else
-        // One shuffle each, where LoadInterleaved2 takes several on wide vectors.
-        const Vec low = load(floats), high = load(floats + hn::Lanes(Floats()));
-        return {hn::ConcatEven(Floats(), high, low), hn::ConcatOdd(Floats(), high, low)};
-#endif
-    }
-    std::complex<float> sample(std::size_t i) const {
-        return x[i];
-    }
-};
-
 struct Separate {
     Span x;
 
@@ -116,14 +98,6 @@ void TurnBack(Span x, std::complex<float> centre, Rotation rotation, float* re, 
     }
 }
 
-std::complex<double> LagProduct(Span x, std::size_t lag, std::size_t count) {
-    Complex sum = splat_complex(0);
-    for (std::size_t i = 0; i < count; i += hn::Lanes(Floats())) {
-        sum = plus(sum, times_conj(load(x, i + lag), load(x, i)));
-    }
-    return total(sum) / static_cast<double>(count);
-}
-
 void CountRadii(Span x, float bins_per_unit, std::uint32_t* counts) {
     constexpr std::size_t stretch = 256;
     HWY_ALIGN std::int32_t bins[stretch];
@@ -186,11 +160,6 @@ float split(const std::complex<float>* x, std::size_t count, std::complex<float>
 HWY_EXPORT(TurnBack);
 void turn_back(Span x, std::complex<float> centre, Rotation rotation, float* re, float* im) {
     HWY_DYNAMIC_DISPATCH(TurnBack)(x, centre, rotation, re, im);
-}
-
-HWY_EXPORT(LagProduct);
-std::complex<double> lag_product(Span x, std::size_t lag, std::size_t count) {
-    return HWY_DYNAMIC_DISPATCH(LagProduct)(x, lag, count);
 }
 
 HWY_EXPORT(CountRadii);

@@ -34,9 +34,6 @@ float split(const std::complex<float>* x, std::size_t count, std::complex<float>
 /// Writes (x - centre) turned back by the rotation, in whole blocks.
 void turn_back(Span x, std::complex<float> centre, Rotation rotation, float* re, float* im);
 
-/// The mean of x[i + lag] conj(x[i]) over the first `count` values of i, a multiple of `block`.
-std::complex<double> lag_product(Span x, std::size_t lag, std::size_t count);
-
 /// Magnitudes fall in equal bins. The last one also takes all that lies beyond.
 inline constexpr int radius_bins = 96;
 

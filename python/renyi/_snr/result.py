@@ -48,7 +48,7 @@ def changed(result: Result, **values: Any) -> Result:
     return dataclasses.replace(result, **values)
 
 
-def with_gain(result: Result, gain: float) -> Result:
+def with_gain(result: Result, gain: float | NDArray) -> Result:
     """The result of samples whose power is `gain` times as high."""
     powers = (name for name, kind in KINDS.items() if kind == "power")
     return changed(result, **{name: getattr(result, name) * gain for name in powers})

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from .._constellations import constellation
+from .._snr import fit_symbols
 from ._report import Z95, Log
 
 _MOST = 20_000
@@ -33,7 +33,7 @@ def plot_snr(
     summary: dict[str, Any],
     log: Log,
     counted: NDArray,
-    example: tuple[int, NDArray, dict] | None,
+    example: tuple[int, NDArray, str] | None,
 ) -> None:
     """Es/N0 against time with its interval, beside the symbols of one window."""
     figure = Figure(figsize=(11, 4.4), layout="constrained")
@@ -57,39 +57,13 @@ def plot_snr(
 
     scatter.set(xlabel="I", ylabel="Q", aspect="equal", xlim=(-2, 2), ylim=(-2, 2))
     if example is not None:
-        offset, symbols, row = example
-        symbols = _standing(symbols, row)
+        offset, symbols, name = example
+        symbols = fit_symbols(symbols[np.isfinite(symbols)], name or "auto").symbols
         scatter.plot(symbols.real, symbols.imag, ".", ms=1.5, alpha=0.5)
         rate = summary["sample_rate"]
         where = f"{offset / rate:.4g} s" if rate else f"sample {offset}"
         scatter.set_title(f"Window at {where}", fontsize="medium")
     figure.savefig(path, dpi=120)
-
-
-def _standing(symbols: NDArray, row: dict[str, Any]) -> NDArray:
-    """The symbols at unit power, with the carrier taken out where one was found."""
-    from scipy.spatial import KDTree
-
-    x = symbols[np.isfinite(symbols)].astype(complex)
-    if not x.any():
-        return x
-    x /= np.sqrt(np.mean(abs(x) ** 2))
-    offset = row["frequency_offset"] + row.get("center", 0) / row.get("symbol_rate", 1)
-    if not np.isfinite(offset):
-        return x
-    x *= np.exp(-2j * np.pi * offset * np.arange(len(x)))
-    # What phase is left wanders: each stretch takes the turn that brings it closest to the points.
-    points = constellation(row["constellation"]) / np.sqrt(1 + 10 ** (-row["snr_db"] / 10))
-    tree = KDTree(np.c_[points.real, points.imag])
-    period = 2 * np.pi * row["frequency_ambiguity"]
-    angles = np.linspace(0, period, 64, endpoint=False)
-    turned = x * np.exp(1j * angles)[:, None]
-    distance = tree.query(np.stack([turned.real, turned.imag], axis=-1))[0]
-    starts = np.arange(0, max(len(x) - 32, 1), 64)
-    best = angles[np.add.reduceat(distance**2, starts, axis=1).argmin(axis=0)]
-    return x * np.exp(
-        1j * np.interp(np.arange(len(x)), starts + 32, np.unwrap(best, period=period))
-    )
 
 
 def plot_coherence(path: str, summary: dict[str, Any], log: Log) -> None:

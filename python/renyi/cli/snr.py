@@ -145,7 +145,7 @@ class _Example(NamedTuple):
     rank: float
     offset: int
     symbols: NDArray
-    row: dict[str, Any]
+    constellation: str
 
 
 def _better_example(best: _Example | None, batch: Batch) -> _Example | None:
@@ -158,10 +158,8 @@ def _better_example(best: _Example | None, batch: Batch) -> _Example | None:
     i = choice[np.argsort(rank[choice])[len(choice) // 2]]
     if best is not None and rank[i] <= best.rank:
         return best
-    row = {name: column[i] for name, column in vars(batch.result).items()}
-    if not read[i]:  # Without a reading, the symbols are drawn as they came.
-        row["frequency_offset"] = np.nan
-    return _Example(rank[i], batch.offsets[i], np.array(batch.symbols[i][:4096]), row)
+    name = str(batch.result.constellation[i])
+    return _Example(rank[i], batch.offsets[i], np.array(batch.symbols[i][:4096]), name)
 
 
 def _span(values: NDArray) -> list[float] | None:
