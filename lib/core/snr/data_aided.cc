@@ -10,6 +10,7 @@
 #include "core/simd/products.h"
 #include "core/snr/fit/carrier.h"
 #include "core/snr/fit/levels.h"
+#include "core/snr/fit/term_climb.h"
 #include "core/snr/verdict.h"
 
 namespace renyi {
@@ -160,7 +161,9 @@ SnrResult DataAidedEstimator::Impl::estimate(const std::complex<float>* samples,
         stretch.track = std::move(track);
         const double log_p = start(stretch);
         surprise -= log_p;
-        if (shows_signal(log_p)) d_climb.run(d_window, d_alphabet, false, stretch);
+        if (shows_signal(log_p))
+            d_climb.run(d_window.span().part(stretch.track.begin, stretch.track.size), d_alphabet,
+                        false, stretch);
     }
     fit.sum_stretches();
     // The log of a mean of n exponentials is 1 / 2n too low.

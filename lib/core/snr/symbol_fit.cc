@@ -14,7 +14,8 @@ void describe(const ScaledWindow& window, const Fit& fit, const Stretch& stretch
                     carrier.im());
     std::vector<float> gains(track.size);
     track.write_gains(track.size, gains.data());
-    const simd::SamplePosteriors& samples = climb.decide(window, *fit.alphabet, stretch);
+    const simd::SamplePosteriors& samples =
+        climb.measure(window.span().part(track.begin, track.size), *fit.alphabet, stretch).samples;
 
     // The model's symbols are the points less their mean, at unit power.
     const std::complex<double> mean = fit.model->likelihood().mean();

@@ -4,7 +4,8 @@
 
 #include <renyi/symbol_fit.h>
 
-#include "core/snr/checks.h"
+#include "core/snr/checks/window.h"
+#include "core/snr/fit/term_climb.h"
 
 namespace renyi::snr {
 

@@ -124,7 +124,7 @@ SnrResult result_of(const ScaledWindow& window, const Fit& fit, const Evidence& 
     }
     if (result.status == SnrStatus::mismatch) return result;
 
-    result.snr_db = std::fmin(std::fmax(fit.snr_db(), min_snr_db), max_snr_db);
+    result.snr_db = reading_db(fit);
     result.std_db = error_bar(fit, evidence.findings);
     const double power = (fit.signal + fit.noise) * window.unit();
     result.noise_power = power * noise_share(result.snr_db);

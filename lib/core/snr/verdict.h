@@ -2,7 +2,7 @@
 // From the checks to a status and its cause, and from the fit to a result.
 #pragma once
 
-#include "core/snr/checks.h"
+#include "core/snr/checks/window.h"
 
 namespace renyi::snr {
 

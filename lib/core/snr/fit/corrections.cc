@@ -112,7 +112,7 @@ Finding Corrector::step_echoes(const Errors& errors, bool admit, Terms& terms, d
             if (statistics[lag] < std::max(likely, least_of_highest * highest)) continue;
             terms.echoes.push_back({lag, 0, 0});
         }
-        terms.fitted.set(static_cast<int>(Check::echo));
+        terms.add(Check::echo);
     }
 
     // The part of a pair of taps that colours the samples shows in any signal. The all-pass part
@@ -151,7 +151,7 @@ Finding Corrector::step_tones(const Errors& errors, const Track& track, int symm
     const Finding finding = known ? Finding{} : Finding{line.log_p, effect_db(line.height, errors)};
     if (admit && acts(Check::tone, finding) && terms.tones.size() < most_tones) {
         terms.tones.push_back({d_phasors.peak_near(errors.span, line.frequency), 0});
-        terms.fitted.set(static_cast<int>(Check::tone));
+        terms.add(Check::tone);
     }
 
     const double per_error =

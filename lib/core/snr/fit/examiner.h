@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "core/snr/checks/points.h"
+#include "core/snr/fit/aligned.h"
 #include "core/snr/fit/carrier.h"
-#include "core/snr/fit/fit.h"
 #include "core/snr/fit/hypothesis.h"
-#include "core/snr/fit/ladder.h"
-#include "core/snr/shape.h"
+#include "core/snr/fit/term_climb.h"
 
 namespace renyi::snr {
 
@@ -20,34 +20,28 @@ public:
     Fit examine(const ScaledWindow& window, simd::Span flat, Hypothesis& hypothesis,
                 double to_beat = -HUGE_VAL);
 
-    /// The ladder on all of the aligned samples, which reads the error's entropy.
-    LadderFit entropy_estimate(const ScaledWindow& window, simd::Span flat, const Fit& fit);
+    /// Replaces the fit's reading by the entropy estimate, and checks one against the other.
+    void read_entropy(const ScaledWindow& window, simd::Span flat, const Hypothesis& hypothesis,
+                      Fit& fit);
 
     TermClimb& climb() { return d_climb; }
 
 private:
-    Fit fit_of_radii(simd::Span flat, const Hypothesis& hypothesis);
-    bool screen(const ScaledWindow& window, Fit& fit, Stretch& stretch);
-    void fit_terms(const ScaledWindow& window, const Fit& fit, double to_beat, Stretch& stretch);
-    bool blur(const ScaledWindow& window, const Fit& fit, Stretch& stretch);
-    double power_of(const ScaledWindow& window, const Track& track);
-    Finding check_structure(Fit& fit, const Stretch& stretch, bool& ideal);
-    Finding check_fine_structure(const Fit& fit, const Stretch& stretch, std::size_t& lags);
-    simd::Span part_of_aligned(std::size_t count);
-    Finding check_shape(const Fit& fit, const Stretch& stretch);
-    void check_use_of_points(const Fit& fit, std::size_t count, Stretch& stretch);
-    /// Writes `x`, a stretch or its start, from `first` on in `d_aligned`, at a steady gain.
-    void align(simd::Span x, const Track& track, std::size_t first);
+    // In each of these, `x` is the stretch's samples.
+    bool screen(simd::Span x, Fit& fit, Stretch& stretch);
+    bool score_terms(simd::Span x, const Fit& fit, bool sure, bool brief, Stretch& stretch);
+    bool blur(simd::Span x, const Fit& fit, Stretch& stretch);
+    void fit_terms(simd::Span x, const Fit& fit, double to_beat, Stretch& stretch);
+    void test_terms(const Fit& fit, Stretch& stretch);
 
     SnrOptions d_options;
     bool d_choosing;
     TermClimb d_climb;
     CarrierSearch d_carrier;
-    ShapeTest d_shape;
-    TrackBuffer d_buffer;
+    PointChecks d_points;
+    Aligned d_aligned;
     simd::Mixture d_mixture;
-    simd::Planes d_aligned, d_part;
-    std::vector<float> d_values, d_misfits;
+    std::vector<float> d_misfits;
 };
 
 }  // namespace renyi::snr

@@ -25,14 +25,8 @@ void Fit::sum_stretches() {
     if (!has_terms()) random = thermal = noise;
 }
 
-double Fit::clarity(double error) const {
-    return model->likelihood().information(to_db(signal / (1 + model->mean_ratio()) / error)).noise;
-}
-
-double Fit::doubt(double error) const {
-    // Wrong decisions hide a share 1 - clarity of the information. At a quarter they hide enough
-    // for any misfit to pass for a change in the noise.
-    return std::min(1.0, 2 * std::sqrt(std::max(0.0, 1 - clarity(error))));
+Information Fit::information(double error) const {
+    return model->likelihood().information(to_db(signal / (1 + model->mean_ratio()) / error));
 }
 
 }  // namespace renyi::snr

@@ -3,13 +3,23 @@
 
 #include <functional>
 
-#include "core/snr/fit/term_climb.h"
+#include "core/snr/fit/stretch.h"
 #include "core/snr/model/model.h"
 
 namespace renyi::snr {
 
 /// Half the range: the reading could be anything.
 inline constexpr double max_std_db = (max_snr_db - min_snr_db) / 2;
+
+/// So few lags ask for speed above all.
+inline bool in_haste(const SnrOptions& options) {
+    return options.lags > 0 && options.lags <= 8;
+}
+
+/// The SNR within the range, or its lower end for NaN.
+inline double reading_db(const Estimate& estimate) {
+    return std::fmin(std::fmax(estimate.snr_db(), min_snr_db), max_snr_db);
+}
 
 /// One window under one constellation: all that the checks, the verdict and the result need.
 ///
@@ -47,10 +57,8 @@ struct Fit : Estimate {
     /// Takes the reading, the terms and the findings from the stretches.
     void sum_stretches();
 
-    /// The information on the noise at this power of error, relative to that with known symbols.
-    double clarity(double error) const;
-    /// How much of a misfit reaches the reading, from 0 to 1: none while decisions are sure.
-    double doubt(double error) const;
+    /// What a sample tells at this power of error.
+    Information information(double error) const;
     /// This power of error over the squared distance between neighbouring points.
     double crowding(double error) const { return error / (signal * model->spacing()); }
     /// At this crowding a sixth of the symbols stray halfway to a given neighbour.

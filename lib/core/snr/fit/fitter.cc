@@ -1,43 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/snr/fit/fitter.h"
 
-#include <utility>
-
 #include "core/dsp/laws.h"
-#include "core/snr/checks.h"
+#include "core/snr/checks/window.h"
 #include "core/snr/fit/disturbances.h"
+#include "core/snr/fit/doubts.h"
 
 namespace renyi::snr {
-
-namespace {
-
-/// Whether the samples sit on the points in plain noise, once the terms that other points could not
-/// imitate are out.
-bool is_explained(const Fit& fit) {
-    return !fit.stretches.empty() && fit.resolved() && !has_objection(fit.findings) &&
-           !fit.any_terms(&Terms::shapes_noise) && !fit.any_terms(&Terms::compresses);
-}
-
-/// Terms that hold a third of the signal's power could turn any points into any others.
-bool is_credible(const Fit& fit) {
-    double power = 0;
-    for (const Impairment term : {Impairment::iq_imbalance, Impairment::compression,
-                                  Impairment::phase_noise, Impairment::interference}) {
-        power += fit.powers[static_cast<int>(term)];
-    }
-    return power < 1.0 / 3;
-}
-
-/// Together, a warp and a shape of the noise can make one constellation pass for another whose own
-/// fit went astray. The smaller of the two, as the sign of that, is then taken four times over.
-double disguise_db(const Fit& fit) {
-    const auto power = [&](Impairment term) { return fit.powers[static_cast<int>(term)]; };
-    const double shape = power(Impairment::phase_noise) + power(Impairment::interference);
-    return fit.doubt(fit.noise) *
-           to_db(1 + 4 * std::min(power(Impairment::compression), shape) * fit.signal / fit.noise);
-}
-
-}  // namespace
 
 Fitter::Fitter(const std::vector<Constellation>& candidates, SnrOptions options)
     : d_options(options),
@@ -207,11 +176,7 @@ void Fitter::contest(const Hypothesis& first, Fit& best, std::vector<Claim>& cla
     for (auto& hypothesis : d_hypotheses) {
         const bool heads_family = &d_hypotheses[hypothesis.family] == &hypothesis;
         if (&hypothesis == &first || !heads_family) continue;
-        // Points that would be merged even without the terms can't do better than sparser ones.
-        const double denser = best.model->collision() / hypothesis.model->collision();
-        if (denser > 1 && (is_explained(best) || hypothesis.model->collision() < 1.0 / 300))
-            continue;
-        if (denser > 4.5 && !has_objection(best.findings)) continue;
+        if (!could_beat(*hypothesis.model, best)) continue;
         try_plain(hypothesis, hypothesis.envelope.snr_db(), -HUGE_VAL);
         if (!hypothesis.plain) continue;
         Fit fit = d_examiner.examine(d_window, d_flat, hypothesis, best.evidence);
@@ -235,67 +200,16 @@ Finding Fitter::check_rivals(const Fit& fit) {
     std::vector<Claim> claims;
     const Hypothesis& rival = identify(*d_rivals, claims);
     // A likelihood ratio exceeds t with a chance of at most 1 / t. A stretch without terms has no
-    // likelihood worked out, so each is judged by those that have.
+    // likelihood worked out, so those that have one stand for all.
     double samples = 0, evidence = 0;
     for (const Stretch& stretch : fit.stretches) {
-        if (stretch.terms.fitted.none()) return {};
+        if (stretch.terms.fitted.none()) continue;
         samples += stretch.samples;
         evidence += stretch.log_likelihood;
     }
     evidence *= (d_flat.size - d_window.aside()) / samples;
     return {log_best_of(evidence - rival.evidence(), d_rivals->size()),
             std::abs(rival.reading().snr_db() - fit.snr_db())};
-}
-
-/// The radii are blind to fast phase noise. This much of it, in squared radians, would explain why
-/// a candidate that fits them shows no carrier.
-double Fitter::unseen_phase_noise() const {
-    constexpr double most_believable = 0.1, faintest_line = 15, alike = 6;
-    double best = -HUGE_VAL, most = 0;
-    for (const auto& hypothesis : d_hypotheses)
-        best = std::max(best, hypothesis.envelope.log_likelihood);
-    for (const auto& hypothesis : d_hypotheses) {
-        if (hypothesis.envelope.log_likelihood < best - alike) continue;
-        const double size = std::min<double>(d_flat.size, CarrierSearch::stretch);
-        const double snr_db = hypothesis.envelope.snr_db() - hypothesis.envelope.std_db;
-        double needed = 0;
-        for (const Harmonic& harmonic : hypothesis.model->envelope().harmonics(snr_db)) {
-            needed = std::max(needed, std::log(harmonic.strength * size / faintest_line) /
-                                          (harmonic.order * harmonic.order));
-        }
-        if (needed < most_believable) most = std::max(most, needed);
-    }
-    return most;
-}
-
-/// Noise has Rayleigh's radii, and no line in any harmonic.
-double Fitter::log_p_noise(const Hypothesis& hypothesis) const {
-    // The radii get three quarters of the test, and each symmetry's line a share of the rest.
-    constexpr double radii_share = 0.75, symmetries = 4;
-    // In short windows the likelihood ratio is a little too large for its law.
-    const double ratio = std::max(0.0, hypothesis.envelope.over_noise) / (1 + 13.0 / d_flat.size);
-    const double by_radii = log_best_of(log_normal_tail(std::sqrt(2 * ratio)), 1 / radii_share);
-    double evidence = 0;
-    for (const Track& track : hypothesis.tracks) evidence += std::max(track.evidence, 0.0);
-    const double by_line =
-        log_best_of(log_chi_square_tail(2 * evidence, 2.0 * hypothesis.tracks.size()),
-                    (several() ? symmetries : 1) / (1 - radii_share));
-    return std::min(by_radii, by_line);
-}
-
-void Fitter::read_entropy(Fit& fit, const Hypothesis& hypothesis) {
-    LadderFit ladder = d_examiner.entropy_estimate(d_window, d_flat, fit);
-    if (hypothesis.plain) ladder.noise /= 1 - hypothesis.plain->noise_taken;
-    // Sure decisions give the signal's power however the points are used.
-    if (!ladder.ideal && fit.clarity(fit.noise) > sure_clarity) ladder.signal = fit.signal;
-    // Where no term gives the error a structure, a gap between the two is the ladder's own error.
-    Finding& gap = fit.findings[Check::entropy] = check_entropy(ladder, fit);
-    if (gap.significant() && fit.thermal > fit.noise * from_db(-least_term_db)) {
-        ladder.std_db = std::max(ladder.std_db, std::exchange(gap.effect_db, 0) / 2);
-    }
-    fit.lags = ladder.lags;
-    fit.by_entropy = true;
-    static_cast<Estimate&>(fit) = ladder;
 }
 
 Fit Fitter::fit() {
@@ -313,7 +227,8 @@ Fit Fitter::fit() {
     }
     Fit fit = d_examiner.examine(d_window, d_flat, *best);
 
-    const Finding whiteness = several() || fit.has_terms() ? check_whiteness(d_flat) : Finding{};
+    const Finding whiteness =
+        several() || fit.has_terms() ? check_whiteness(d_window, d_flat) : Finding{};
     if (several()) {
         const bool other_line =
             !best->has_line && std::any_of(d_hypotheses.begin(), d_hypotheses.end(),
@@ -329,14 +244,11 @@ Fit Fitter::fit() {
     fit.findings[Check::rivals] = check_rivals(fit);
     fit.disturbed = disturbed;
     if (d_levels.fades()) fit.findings[Check::fading] = d_levels.finding();
-    fit.log_p_noise = log_p_noise(*best);
-    if (!d_options.refine) read_entropy(fit, *best);
-    fit.std_db = span_ties(claims, fit);
-    if (several()) fit.std_db = std::hypot(fit.std_db, disguise_db(fit));
-    // The most that the radii may have missed counts as two standard errors.
-    if (fit.stretches.empty())
-        fit.std_db =
-            std::hypot(fit.std_db, to_db(1 + unseen_phase_noise() * fit.signal / fit.noise) / 2);
+    fit.log_p_noise = log_p_noise(*best, d_flat.size, several());
+    if (!d_options.refine) d_examiner.read_entropy(d_window, d_flat, *best, fit);
+    fit.std_db = std::hypot(
+        span_ties(claims, fit), several() ? disguise_db(fit) : 0,
+        fit.stretches.empty() ? unseen_phase_noise_db(d_hypotheses, d_flat.size, fit) : 0);
     return fit;
 }
 

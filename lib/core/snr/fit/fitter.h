@@ -37,9 +37,6 @@ private:
     bool set_disturbances_aside(Hypothesis& hypothesis);
     void contest(const Hypothesis& first, Fit& best, std::vector<Claim>& claims);
     Finding check_rivals(const Fit& fit);
-    double unseen_phase_noise() const;
-    double log_p_noise(const Hypothesis& hypothesis) const;
-    void read_entropy(Fit& fit, const Hypothesis& hypothesis);
 
     SnrOptions d_options;
     std::vector<Hypothesis> d_hypotheses;

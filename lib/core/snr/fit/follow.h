@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "core/snr/findings.h"
+#include "core/snr/checks/findings.h"
 #include "core/snr/fit/track.h"
 #include "core/snr/model/likelihood_model.h"
 

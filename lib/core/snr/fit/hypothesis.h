@@ -5,9 +5,8 @@
 
 #include <optional>
 
+#include "core/snr/fit/fit.h"
 #include "core/snr/fit/plain.h"
-#include "core/snr/fit/term_climb.h"
-#include "core/snr/model/model.h"
 
 namespace renyi::snr {
 
@@ -42,10 +41,5 @@ struct Hypothesis {
         return plain ? static_cast<const Estimate&>(*plain) : envelope;
     }
 };
-
-/// So few lags ask for speed above all.
-inline bool in_haste(const SnrOptions& options) {
-    return options.lags > 0 && options.lags <= 8;
-}
 
 }  // namespace renyi::snr

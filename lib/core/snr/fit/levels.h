@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/snr/findings.h"
+#include "core/snr/checks/findings.h"
 #include "core/snr/fit/track.h"
 
 namespace renyi::snr {

@@ -2,7 +2,7 @@
 // The plain model: the constellation in Gaussian noise, under a slow gain and carrier.
 #pragma once
 
-#include "core/snr/findings.h"
+#include "core/snr/checks/findings.h"
 #include "core/snr/fit/follow.h"
 
 namespace renyi::snr {

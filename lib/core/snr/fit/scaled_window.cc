@@ -141,6 +141,10 @@ void ScaledWindow::count_aside() {
     std::partial_sum(d_aside_before.begin(), d_aside_before.end(), d_aside_before.begin());
 }
 
+std::size_t aside_in(simd::Span x) {
+    return (Eigen::ArrayXf::Map(x.re, x.size).square() > aside_power).count();
+}
+
 void close_up(simd::Planes& planes) {
     const simd::Span x = planes.span();
     if (x.size == 0 ||

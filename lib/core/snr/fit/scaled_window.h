@@ -88,6 +88,9 @@ private:
     simd::Planes d_planes;
 };
 
+/// How many of these samples, taken from a window and not turned, are set aside.
+std::size_t aside_in(simd::Span x);
+
 /// Closes up samples taken from a window, turned or not, over those that are set aside.
 void close_up(simd::Planes& planes);
 

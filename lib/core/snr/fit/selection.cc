@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "core/dsp/laws.h"
+#include "core/snr/checks/window.h"
 
 namespace renyi::snr {
 namespace {
@@ -96,16 +97,35 @@ void screen(std::vector<Hypothesis>& hypotheses, std::size_t samples) {
     }
 }
 
+bool could_beat(const Model& model, const Fit& best) {
+    const double denser = best.model->collision() / model.collision();
+    if (denser <= 1) return true;
+    // Terms on more points than 256QAM's cost much, and leave them merged. More than one step up
+    // from a fit that nothing objects to would need the same error to hide far more.
+    constexpr double densest = 1.0 / 300, one_step = 4.5;
+    const bool objected = has_objection(best.findings);
+    const bool explained = !best.stretches.empty() && best.resolved() &&
+                           !best.any_terms(&Terms::shapes_noise) &&
+                           !best.any_terms(&Terms::compresses);
+    return model.collision() > densest && (objected || (!explained && denser < one_step));
+}
+
+bool is_credible(const Fit& fit) {
+    double power = 0;
+    for (const Impairment term : {Impairment::iq_imbalance, Impairment::compression,
+                                  Impairment::phase_noise, Impairment::interference}) {
+        power += fit.powers[static_cast<int>(term)];
+    }
+    return power < 1.0 / 3;
+}
+
 double span_ties(const std::vector<Claim>& claims, const Estimate& best) {
     constexpr double tie = 3.5, quantile = 1.96;  // odds of 33 to 1
     double highest = -HUGE_VAL, std_db = best.std_db;
     for (const Claim& claim : claims) highest = std::max(highest, claim.evidence);
     for (const Claim& claim : claims) {
         if (claim.evidence == highest || claim.evidence < highest - tie) continue;
-        const auto within_range = [](const Estimate& estimate) {
-            return std::clamp(estimate.snr_db(), min_snr_db, max_snr_db);
-        };
-        const double apart = std::abs(within_range(claim.reading) - within_range(best));
+        const double apart = std::abs(reading_db(claim.reading) - reading_db(best));
         std_db = std::max(std_db, apart / quantile + claim.reading.std_db);
     }
     return std_db;

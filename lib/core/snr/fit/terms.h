@@ -6,7 +6,7 @@
 
 #include <Eigen/Core>
 
-#include "core/snr/findings.h"
+#include "core/snr/checks/findings.h"
 #include "core/snr/model/likelihood_model.h"
 
 namespace renyi::snr {
@@ -29,6 +29,25 @@ WarpMoments warp_moments(const std::vector<simd::Mixture::Point>& symbols);
 
 /// One value for each of simd::parameter.
 using Parameters = Eigen::Matrix<double, simd::parameter::count, 1>;
+
+/// A term whose scores come from the kernel: `size` of the parameters, from `place` on.
+struct ScoredTerm {
+    Check check;
+    int place, size;
+    /// With a share f of the error, its chi-square is about n (f^order) / cost.
+    int order;
+    double cost;
+};
+
+/// The noise's shape can stand in for any other term, so it comes last.
+inline constexpr ScoredTerm scored_terms[] = {
+    {Check::receiver_iq, simd::parameter::mirror, 2, 1, 0.5},
+    {Check::transmitter_iq, simd::parameter::image, 2, 1, 0.5},
+    {Check::compression, simd::parameter::cubic, 2, 1, 0.5},
+    {Check::saturation, simd::parameter::cubic, 4, 1, 0.5},
+    {Check::phase_noise, simd::parameter::spread, 1, 2, 1},
+    {Check::interference, simd::parameter::ring, 1, 4, 4},
+};
 
 /// Each impairment's power over the signal's.
 using Powers = std::array<double, impairment_count>;
@@ -55,6 +74,7 @@ struct Terms {
     std::bitset<check_count> fitted;
 
     bool has(Check term) const { return fitted[static_cast<int>(term)]; }
+    void add(Check term) { fitted.set(static_cast<int>(term)); }
     bool compresses() const { return has(Check::compression) || has(Check::saturation); }
     /// Whether the noise has a shape, which can also stand in for points that are not these.
     bool shapes_noise() const { return has(Check::phase_noise) || has(Check::interference); }

@@ -35,6 +35,10 @@ struct Information {
 
     /// Whether decisions are nearly always right, so that one scoring step is exact.
     bool decisive() const { return noise > sure_clarity; }
+    /// How much of a misfit reaches the reading, from 0 to 1. Wrong decisions hide a share of the
+    /// information on the noise, and at a quarter they hide enough for any misfit to pass for
+    /// noise.
+    double doubt() const { return std::min(1.0, 2 * std::sqrt(std::max(0.0, 1 - noise))); }
 };
 
 /// Unless a fit says otherwise, outliers are one sample in 1e4, spread evenly out to 13 times the

@@ -10,7 +10,7 @@
 
 namespace renyi::snr {
 
-class ShapeTest {
+class HistogramTest {
 public:
     /// Writes pi times the density at each of `y`, in whole blocks, with more Gaussian noise of the
     /// power `blur`.

@@ -8,14 +8,11 @@
 namespace renyi::snr {
 
 /// Whether the samples are correlated at any lag, as an echo's are even where it makes new points.
-Finding check_whiteness(simd::Span flat);
+Finding check_whiteness(const ScaledWindow& window, simd::Span flat);
 
 /// Whether the misfit per sample varies from piece to piece.
 Finding check_steadiness(const std::vector<float>& misfits, const Fit& fit, double samples,
                          bool fades);
-
-/// Whether the entropy estimate differs from the error's power.
-Finding check_entropy(const Estimate& ladder, const Fit& fit);
 
 /// Whether the middle `count` samples pile up at their extremes.
 Finding check_rails(const ScaledWindow& window, std::size_t count, const Fit& fit);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "core/snr/shape.h"
+#include "core/snr/checks/histogram.h"
 
 #include <Eigen/Core>
 
@@ -45,7 +45,7 @@ void fold(const std::vector<float>& cells, int side, bool quarters, std::vector<
 
 }  // namespace
 
-void ShapeTest::count(simd::Span x, int side, double cell) {
+void HistogramTest::count(simd::Span x, int side, double cell) {
     // The inverse powers of the plastic number cover a square most evenly.
     static const Batch along = dither(0.7548776662), across = dither(0.5698402910);
     d_counts.assign(side * side + 1, 0);  // the last takes what lies outside
@@ -65,8 +65,8 @@ void ShapeTest::count(simd::Span x, int side, double cell) {
     }
 }
 
-Misfit ShapeTest::run(simd::Span x, int symmetry, double extent, double detail,
-                      const Density& density) {
+Misfit HistogramTest::run(simd::Span x, int symmetry, double extent, double detail,
+                          const Density& density) {
     const double deviation = std::sqrt(detail / 2);
     const double wanted =
         std::min({2 * extent / deviation, 1.5 * std::sqrt(x.size), 1.0 * most_side});

@@ -77,7 +77,7 @@ inline constexpr std::array<CheckRule, check_count> check_rules{{
     {"carrier", tolerable_db},
     {"outliers", 0.5},  // a ninth of the samples
     {"steadiness", tolerable_db},
-    {"use_of_points", 2.8},  // nearly half of the points are never sent
+    {"use_of_points", tolerable_db},
     {"shape", tolerable_db},
     {"fine_structure", tolerable_db},
     {"rivals", tolerable_db},

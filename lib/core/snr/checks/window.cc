@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "core/snr/checks.h"
+#include "core/snr/checks/window.h"
 
 #include <numeric>
 
 #include "core/dsp/laws.h"
 #include "core/simd/products.h"
-#include "core/snr/fit/hypothesis.h"
+#include "core/snr/fit/corrections.h"
 #include "core/snr/verdict.h"
 
 namespace renyi::snr {
@@ -15,14 +15,20 @@ namespace {
 /// a quarter of them.
 constexpr std::size_t most_checked = 4096, checked_in_haste = 256;
 
-/// The middle `count` samples, with zeros for those that are set aside and after the last.
-simd::Span cleaned(simd::Span x, std::size_t count) {
+/// The middle of a window, with zeros for what is set aside and after its last sample.
+struct Middle {
+    simd::Span x;
+    double kept;  ///< the share that is not set aside
+};
+
+Middle middle_of(const ScaledWindow& window, simd::Span flat, std::size_t count) {
     thread_local simd::Planes planes;
-    count = std::min(count, x.size);
+    count = std::min(count, flat.size);
+    const std::size_t begin = (flat.size - count) / 2 / simd::block * simd::block;
     planes.resize(count);
-    simd::zero_beyond(x.part((x.size - count) / 2, count), aside_power, planes.re(), planes.im());
+    simd::zero_beyond(flat.part(begin, count), aside_power, planes.re(), planes.im());
     planes.pad_with_zeros();
-    return planes.span();
+    return {planes.span(), 1 - static_cast<double>(window.aside({begin, begin + count})) / count};
 }
 
 double signal_share(const Fit& fit) {
@@ -78,8 +84,8 @@ std::pair<double, double> local_correlation(simd::Span x, std::size_t lag, std::
 }
 
 /// A tone correlates at every lag. Oversampling and chirps do so at the nearest.
-void check_correlation(simd::Span x, double kept, const Fit& fit, bool has_signal,
-                       Findings& findings) {
+void check_correlation(const Middle& middle, const Fit& fit, bool has_signal, Findings& findings) {
+    const auto [x, kept] = middle;
     const std::size_t length = x.size < 256 ? simd::block : 2 * simd::block;
     const double energy = simd::inner_product(x, x).real();
     if (x.size < 2 * length || !(energy > 0)) return;
@@ -103,11 +109,11 @@ void check_correlation(simd::Span x, double kept, const Fit& fit, bool has_signa
 
 /// Noise that is stronger along one axis has the second moments of BPSK. Only the fourth cumulant
 /// tells them apart.
-double log_p_lopsided_noise(simd::Span flat, double kept, const Fit& fit) {
+double log_p_lopsided_noise(const ScaledWindow& window, simd::Span flat, const Fit& fit) {
     // Even noise on one axis alone has magnitudes whose mean square is 2.4 dB over their variance.
     constexpr double most_from_noise_db = 2.4;
     if (fit.snr_db() - 3 * fit.std_db > most_from_noise_db && !fit.has_terms()) return -HUGE_VAL;
-    const simd::Span x = cleaned(flat, 4 * most_checked);
+    const auto [x, kept] = middle_of(window, flat, 4 * most_checked);
     const auto re = Eigen::ArrayXf::Map(x.re, x.size), im = Eigen::ArrayXf::Map(x.im, x.size);
     const auto powers = re.square() + im.square();
     const double count = kept * x.size, power = powers.sum() / count;
@@ -152,9 +158,9 @@ Finding check_eye(const Fit& fit) {
 
 }  // namespace
 
-Finding check_whiteness(simd::Span flat) {
+Finding check_whiteness(const ScaledWindow& window, simd::Span flat) {
     constexpr std::size_t enough = 512;
-    const simd::Span x = cleaned(flat, enough);
+    const simd::Span x = middle_of(window, flat, enough).x;
     const std::size_t lags = std::min<std::size_t>(Corrector::most_lag, x.size / 4);
     const std::size_t count = (x.size - lags) / simd::block * simd::block;
     const double energy = simd::inner_product(x.part(0, count), x.part(0, count)).real() + 1e-30;
@@ -174,23 +180,17 @@ Finding check_steadiness(const std::vector<float>& misfits, const Fit& fit, doub
     // With sure decisions in its worst part, a window reads its mean error however that varies,
     // unless that part is lost among the outliers or has lent the noise a shape.
     constexpr double many_outliers = 0.01;
-    const double doubt = fit.any_terms(&Terms::shapes_noise)
-                             ? 1
-                             : std::max(fit.doubt(fit.random * variation.highest / variation.mean),
-                                        std::min(1.0, fit.outliers / samples / many_outliers));
-    const double spread_db =
-        db_per_log * std::sqrt(variation.variance) / variation.mean / fit.clarity(fit.random);
+    const double doubt =
+        fit.any_terms(&Terms::shapes_noise)
+            ? 1
+            : std::max(fit.information(fit.random * variation.highest / variation.mean).doubt(),
+                       std::min(1.0, fit.outliers / samples / many_outliers));
+    const double spread_db = db_per_log * std::sqrt(variation.variance) / variation.mean /
+                             fit.information(fit.random).noise;
     // Noise or interference that came before a fade varies with it, which is no change of signal.
-    return {variation.log_p, spread_db * doubt * fit.random / fit.noise * (fades ? 0.5 : 1.5)};
-}
-
-Finding check_entropy(const Estimate& ladder, const Fit& fit) {
-    const auto within_range = [](double snr_db) {
-        return std::clamp(snr_db, min_snr_db, max_snr_db);
-    };
-    const double apart = std::abs(within_range(ladder.snr_db()) - within_range(fit.snr_db()));
-    return {log_chi_square_tail(std::pow(apart / std::hypot(ladder.std_db, fit.std_db), 2), 1),
-            apart};
+    // Otherwise the spread that a splice or a change of modulation leaves understates its harm.
+    const double harm_per_spread = fades ? 0.5 : 1.5;
+    return {variation.log_p, harm_per_spread * spread_db * doubt * fit.random / fit.noise};
 }
 
 Finding check_rails(const ScaledWindow& window, std::size_t count, const Fit& fit) {
@@ -230,9 +230,8 @@ Evidence gather_evidence(const ScaledWindow& window, simd::Span flat, const Fit&
     const std::size_t count = !fit.resolved()     ? most_checked
                               : in_haste(options) ? checked_in_haste
                                                   : most_checked / 4;
-    const double kept = 1 - static_cast<double>(window.aside()) / flat.size;
-    evidence.log_p_noise = std::max(evidence.log_p_noise, log_p_lopsided_noise(flat, kept, fit));
-    check_correlation(cleaned(flat, count), kept, fit, shows_signal(evidence.log_p_noise),
+    evidence.log_p_noise = std::max(evidence.log_p_noise, log_p_lopsided_noise(window, flat, fit));
+    check_correlation(middle_of(window, flat, count), fit, shows_signal(evidence.log_p_noise),
                       findings);
     check_grid(window, fit, findings);
     findings[Check::rails] = check_rails(window, count, fit);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "core/snr/findings.h"
+#include "core/snr/checks/findings.h"
 
 #include <Eigen/Core>
 
