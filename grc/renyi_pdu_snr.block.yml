@@ -52,7 +52,7 @@ templates:
   - set_carrier_locked(${carrier_locked})
 
 documentation: |-
-  Adds snr_db, snr_std_db and snr_status to the metadata of each PDU of complex symbols, at any carrier offset. It is meant for bursts of 64 symbols or more; 64QAM needs 256, and denser ones about 2000.
+  Adds snr_db, snr_std_db and snr_status to the metadata of each PDU of complex symbols, at any carrier offset. It is meant for bursts of 64 symbols or more; 64QAM needs about 128, 256QAM 512, and 1024QAM 1024.
 
   Every PDU is forwarded. One that gives no reading gets snr_status alone: mismatch or invalid.
 

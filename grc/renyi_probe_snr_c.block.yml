@@ -119,6 +119,8 @@ documentation: |-
 
   Put it after symbol synchronisation, at one sample per symbol. It needs no gain control and no carrier lock.
 
+  Distortion and interference count as noise. Slow fades, slow phase, DC, gaps and impulses do not.
+
   Constellation: pick one, or type a name in quotes ("16apsk-3/4"), a list of names to choose among, a list of points, or the ID of a Constellation Object. Automatic chooses among the standard ones in every window, at several times the CPU cost.
 
   Window: symbols per estimate. 4096 give about 0.07 dB on a strong signal, and a quarter as many twice that.
@@ -127,9 +129,9 @@ documentation: |-
 
   Smoothing: windows to average, weighted by their standard errors. The average restarts when the SNR steps. 0 is off.
 
-  Lags: diagonals of sample pairs. 0 lets each window choose.
+  Lags: diagonals of sample pairs. 0 lets each window choose. With 8 or fewer, the checks also look at fewer samples, which is faster.
 
-  Refine: No gives the entropy estimate alone, which is less precise on dense constellations.
+  Refine: No gives the entropy estimate, or a mismatch where the error is too far from Gaussian for it. It is less precise, and no faster.
 
   Carrier Locked: Yes skips the search for an offset. With Lags 4 and a window of 8192, that is the fastest setting.
 
@@ -145,7 +147,7 @@ documentation: |-
 
   snr, signal, noise: a number in dB per window, as from the stock probe. A mismatch or invalid window sends nothing here.
 
-  report: a dict per window, with snr_db, std_db, status, signal_power, noise_power, constellation, frequency_offset, standing_still and the window's offset. The status is ok, no_signal, above_range (over 50 dB), mismatch (not this constellation, or more than one sample per symbol) or invalid (a NaN).
+  report: a dict per window, with snr_db, std_db, status, cause, impairments, rejected_fraction, pvalue, signal_power, noise_power, constellation, frequency_offset, standing_still and the window's offset. The status is ok, no_signal, above_range (over 50 dB), mismatch (the samples cannot support a number, and cause says why) or invalid (a NaN). With the last two, snr_db is NaN.
 
   set_constellation: takes a name, a complex vector or a constellation object, from the next window on.
 

@@ -99,7 +99,7 @@ documentation: |-
   Code Rate: information bits per coded bit, for Eb/N0; 0 for none.
 
   The optional float output gives one Es/N0 in dB per window: -10 without a signal, and NaN where the status is mismatch or invalid. The snr port sends the same numbers, less the NaNs.
-  The report port sends a dict of the whole result, with snr_db, std_db, cn0_dbhz, ebn0_db, carrier_hz, status, cause and offset.
+  The report port sends a dict of the whole result, with snr_db, std_db, cn0_dbhz, ebn0_db, carrier_hz, status, cause, impairments and offset.
   The freq output sends the pair (freq, carrier in Hz). The freq input takes the same pair, as from a click in a QT GUI Frequency Sink whose center is 0, and moves the center there.
   Getters: snr(), std_db(), signal(), noise(), cn0(), ebn0(), frequency(), status().
 

@@ -28,13 +28,18 @@ def snr(
 ) -> SnrResult:
     """Es/N0 and its standard error from complex samples, one per symbol, at any carrier offset.
 
+    Distortion and interference count as noise. Slow fades, slow phase, DC, gaps and impulses do
+    not. Where the samples cannot support a number, the status is "mismatch" and `snr_db` is NaN.
+
     Args:
         x: Samples at any scale. Time runs along `axis`, and the other axes are a batch.
         constellation: A name such as "16qam", a list of names or "auto" to choose among, an array
             of points, or a `gnuradio.digital` constellation.
         carrier_locked: Skip the search for a carrier offset.
-        lags: Diagonals of pairs to use, which trades cost for accuracy. None lets the data choose.
-        refine: Take the likelihood estimate where it gains and the entropy estimate agrees.
+        lags: Diagonals of pairs in the kernel ladder; None lets the data choose. With 8 or fewer,
+            the checks also look at fewer samples, which is faster.
+        refine: True reads the error's power off the likelihood fit. False gives the entropy
+            estimate, or "mismatch" where the error is too far from Gaussian for it.
         probabilities: How often each point is sent, if not equally.
         workers: Threads that share the batch; -1 is one per core.
         nan_policy: "raise", or "propagate" to give a row with a non-finite sample the status
