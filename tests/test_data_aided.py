@@ -77,3 +77,27 @@ def test_gain_and_phase_do_not_change_a_result(log_gain, phase):
 def test_a_bad_reference_names_its_cause(reference, cause):
     with pytest.raises(ValueError, match=cause):
         renyi.data_aided_snr(np.ones(10, complex), reference)
+
+
+@pytest.mark.parametrize("offset", [0, 1e-4, 1e-3, 0.2])
+@pytest.mark.parametrize("dc", [0, 0.5])
+@pytest.mark.parametrize("kind", ["barker", "unbalanced", "on-off"])
+def test_a_reference_with_a_mean_is_told_from_dc(kind, dc, offset):
+    rng = np.random.default_rng(7)
+    sent = {
+        "barker": np.tile([1, 1, 1, 1, 1, -1, -1, 1, 1, -1, 1, -1, 1], 12),
+        "unbalanced": np.where(rng.random(1024) < 0.7, 1, -1),
+        "on-off": rng.permutation(np.repeat([0, np.sqrt(2)], 256)),
+    }[kind]
+    carrier = np.exp(2j * np.pi * (offset * np.arange(len(sent)) + rng.random((20, 1))))
+    result = renyi.data_aided_snr(sent * carrier + noise(rng, carrier.shape, 1e-3) + dc, sent)
+    assert np.all(abs(result.snr_db - 30) < 4 * result.std_db)
+    assert sum(map(bool, result.impairments)) <= 1
+
+
+def test_a_turning_carrier_that_was_called_locked_is_no_missing_signal():
+    rng = np.random.default_rng(8)
+    sent = rng.choice(renyi.constellation("qpsk"), 1000)
+    x = sent * np.exp(0.2j * np.pi * np.arange(1000)) + noise(rng, 1000, 0.01)
+    assert renyi.data_aided_snr(x, sent, carrier_locked=True).status == "mismatch"
+    assert renyi.data_aided_snr(noise(rng, 1000), sent, carrier_locked=True).status == "no_signal"

@@ -9,6 +9,7 @@
 #include "core/simd/flush_denormals.h"
 #include "core/simd/products.h"
 #include "core/snr/fit/carrier.h"
+#include "core/snr/fit/follow.h"
 #include "core/snr/fit/levels.h"
 #include "core/snr/fit/term_climb.h"
 #include "core/snr/verdict.h"
@@ -40,10 +41,13 @@ public:
 
 private:
     ScaledWindow::Limits take_symbols(const std::complex<float>* sent, std::size_t count);
-    void find_carrier(std::vector<Track>& tracks);
+    void find_carrier(std::complex<float> dc, std::vector<Track>& tracks);
+    void fit_dc(Track& track);
     /// Fits gain, phase and noise by least squares. Returns the log of the chance that noise fits
     /// as well.
     double start(Stretch& stretch);
+    /// The same, with the DC and the phase's track.
+    double settle(Stretch& stretch);
 
     bool d_locked;
     Alphabet d_alphabet;
@@ -78,18 +82,23 @@ ScaledWindow::Limits DataAidedEstimator::Impl::take_symbols(const std::complex<f
     d_alphabet.moments /= d_alphabet.moments(0, 0).real() + 1e-30;
     if (d_alphabet.moments(0, 0) == 0.0) d_alphabet.moments.setOnes();
 
-    // Where the symbols have much of a mean, the samples' mean is theirs, however large.
-    const bool has_mean = std::norm(simd::moments(d_sent.span()).mean) > 0.25;
-    return {peak + Outliers().reach, has_mean ? from_db(2 * max_snr_db) : 0};
+    // Where the symbols are mostly their mean, the samples' mean is theirs, however large.
+    const simd::MeanAndPower moments = simd::moments(d_sent.span());
+    const bool has_mean = std::norm(moments.mean) > 0.75;
+    // Impulses are judged against the variance, beside which rare symbols lie far out.
+    const double farthest = (symbols / std::sqrt(power) - moments.mean).abs2().maxCoeff() /
+                            std::max(moments.variance(), 1.0 / count);
+    return {std::max(peak, has_mean ? 2 * farthest : farthest) + Outliers().reach,
+            has_mean ? from_db(2 * max_snr_db) : 0};
 }
 
-void DataAidedEstimator::Impl::find_carrier(std::vector<Track>& tracks) {
+void DataAidedEstimator::Impl::find_carrier(std::complex<float> dc, std::vector<Track>& tracks) {
     const simd::Span x = d_levels.flattened(d_window), s = d_sent.span();
     d_work.resize(x.size);
     simd::zero_beyond(x, aside_power, d_work.re(), d_work.im());
     for (std::size_t i = 0; i < x.size; ++i) {
         const auto product =
-            std::complex(d_work.re()[i], d_work.im()[i]) * std::complex(s.re[i], -s.im[i]);
+            (std::complex(d_work.re()[i], d_work.im()[i]) - dc) * std::complex(s.re[i], -s.im[i]);
         d_work.re()[i] = product.real();
         d_work.im()[i] = product.imag();
     }
@@ -100,7 +109,6 @@ void DataAidedEstimator::Impl::find_carrier(std::vector<Track>& tracks) {
         d_locked ? CarrierSearch::Mode::locked : CarrierSearch::Mode::any_offset, tracks);
     // The search works on sums of several samples, which is too coarse for a short preamble.
     for (Track& track : tracks) {
-        track.has_dc = d_window.centred();
         if (track.found && track.size >= steady) continue;
         const simd::Span part = d_work.span().part(track.begin, track.size);
         track.frequency = d_locked ? 0 : d_phasors.peak_near(part, strongest_line(part).frequency);
@@ -108,6 +116,38 @@ void DataAidedEstimator::Impl::find_carrier(std::vector<Track>& tracks) {
         track.constant = track.found = true;
         std::fill(track.phases.begin(), track.phases.end(), 0);
     }
+}
+
+/// Near zero offset, the symbols' mean and a DC offset look alike, so the two are fitted together.
+void DataAidedEstimator::Impl::fit_dc(Track& track) {
+    const simd::Span x = d_window.span().part(track.begin, track.size);
+    const simd::Span s = d_sent.span().part(track.begin, track.size);
+    const auto map = [&](auto* plane) { return Eigen::ArrayXf::Map(plane, x.size); };
+    // The conjugate symbols turned back are the conjugate of the symbols on their carrier.
+    d_work.resize(x.size);
+    map(d_work.re()) = map(s.re);
+    map(d_work.im()) = -map(s.im);
+    d_work.pad_with_zeros();
+    track.dc = 0;
+    d_buffer.turn_back(d_work.span(), track, d_work.re(), d_work.im());
+    Eigen::Matrix3cd sums = Eigen::Matrix3cd::Zero();  // of products of 1, symbol and sample
+    for (std::size_t i = 0; i < x.size; ++i) {
+        const Eigen::Vector3cd row(1, {d_work.re()[i], -d_work.im()[i]}, {x.re[i], x.im[i]});
+        if (std::norm(row[2]) < aside_power) sums += row * row.adjoint();
+    }
+    const double count = sums(0, 0).real() + 1e-30, sent = sums(1, 1).real() + 1e-30;
+    const Eigen::Matrix3cd centred = sums - sums.col(0) * sums.row(0) / count;
+    const double varying = centred(1, 1).real();
+    const auto removed = d_window.removed_mean() / std::sqrt(d_window.unit());
+    track.dc = -removed;
+    // A steady pilot is its own DC.
+    constexpr double least_varying = 0.02;
+    if (varying < least_varying * sent) return;
+    const auto gain = centred(2, 1) / varying, dc = (sums(2, 0) - gain * sums(1, 0)) / count;
+    const double noise = std::max(centred(2, 2).real() - std::norm(gain) * varying, 0.0) / count;
+    const double variance = noise / count * sent / varying + 1e-30;
+    track.has_dc = Finding{-std::norm(dc + removed) / variance}.significant();
+    if (track.has_dc) track.dc = dc;
 }
 
 double DataAidedEstimator::Impl::start(Stretch& stretch) {
@@ -137,6 +177,24 @@ double DataAidedEstimator::Impl::start(Stretch& stretch) {
     return log_best_of((count - 1) * std::log1p(-share), d_locked ? 1 : 3.0 * track.size);
 }
 
+double DataAidedEstimator::Impl::settle(Stretch& stretch) {
+    // What is left of a wrong DC or carrier would pass for a term. Each biases the other.
+    constexpr int most_rounds = 12;
+    Track& track = stretch.track;
+    for (int round = 0;; ++round) {
+        fit_dc(track);
+        const double log_p = start(stretch);
+        if (!shows_signal(log_p) || round == most_rounds) return log_p;
+        d_climb.measure(d_window.span().part(track.begin, track.size), d_alphabet, stretch);
+        Information information;
+        information.phase = 2 * stretch.terms.signal / stretch.terms.width;
+        Followed followed;
+        follow_phase(track, d_climb.last_pass().pieces->data(), information, std::nullopt,
+                     followed);
+        if (followed.rise < 1 + followed.wander) return log_p;
+    }
+}
+
 SnrResult DataAidedEstimator::Impl::estimate(const std::complex<float>* samples,
                                              const std::complex<float>* sent, std::size_t count) {
     if (count < min_known_symbols) return result_without_fit(SnrCause::too_short, 1);
@@ -144,14 +202,20 @@ SnrResult DataAidedEstimator::Impl::estimate(const std::complex<float>* samples,
     const simd::FlushDenormals flush;
     const ScaledWindow::Limits limits = take_symbols(sent, count);
     auto content = d_window.load(samples, count, limits);
-    if (content == ScaledWindow::Content::samples) content = d_levels.measure(d_window);
+    if (content == ScaledWindow::Content::samples) {
+        if (d_window.mean_in_doubt()) d_window.centre(false);
+        content = d_levels.measure(d_window);
+    }
     if (content == ScaledWindow::Content::not_finite)
         return result_without_fit(SnrCause::not_finite, 1);
     if (content == ScaledWindow::Content::constant) return result_without_fit(SnrCause::silence, 1);
     if (d_window.mean_in_doubt()) d_window.centre(false);
 
     std::vector<Track> tracks;
-    find_carrier(tracks);
+    find_carrier(0, tracks);
+    // A DC offset biases the search, so it runs again without one.
+    if (!tracks.empty()) fit_dc(tracks[0]);
+    if (!tracks.empty() && tracks[0].dc != 0.0F) find_carrier(tracks[0].dc, tracks);
     Fit fit;
     fit.alphabet = &d_alphabet;
     Evidence evidence;
@@ -159,7 +223,7 @@ SnrResult DataAidedEstimator::Impl::estimate(const std::complex<float>* samples,
     for (Track& track : tracks) {
         Stretch& stretch = fit.stretches.emplace_back();
         stretch.track = std::move(track);
-        const double log_p = start(stretch);
+        const double log_p = settle(stretch);
         surprise -= log_p;
         if (shows_signal(log_p))
             d_climb.run(d_window.span().part(stretch.track.begin, stretch.track.size), d_alphabet,
@@ -173,6 +237,12 @@ SnrResult DataAidedEstimator::Impl::estimate(const std::complex<float>* samples,
     // Known symbols leave no doubt about clipped samples, so they are named and not refused.
     evidence.findings[Check::rails].log_p = check_rails(d_window, count, fit).log_p;
     if (!shows_signal(evidence.log_p_noise)) fit.stretches.clear();
+    if (d_locked && fit.stretches.empty()) {
+        // The symbols may be there after all, on a carrier that turns.
+        const double log_p = std::log(Impl(false).estimate(samples, sent, count).pvalue);
+        evidence.findings[Check::carrier] = {log_p, max_std_db};
+        if (evidence.findings.act(Check::carrier)) evidence.log_p_noise = log_p;
+    }
     return result_of(d_window, fit, evidence, 1, d_locked);
 }
 
