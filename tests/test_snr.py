@@ -189,3 +189,20 @@ def test_a_nan_spoils_only_its_row_on_request():
     x = symbols(np.random.default_rng(6), "qpsk", 15, (3, 500))
     x[1, 499] = np.nan
     assert list(renyi.snr(x, "qpsk", nan_policy="propagate").status) == ["ok", "invalid", "ok"]
+
+
+def test_the_entropy_estimate_is_refused_where_it_would_miss_compression():
+    rng = np.random.default_rng(5)
+    sent = rng.choice(renyi.constellation("16apsk"), (10, 4096))
+    bent = sent / (1 + abs(sent) ** 4) ** 0.25
+    x = bent / bent.std() + noise(rng, sent.shape, 1e-3)
+    assert np.all(renyi.snr(x, "16apsk", refine=False).status == "mismatch")
+
+
+def test_a_time_of_less_noise_is_no_gap():
+    rng = np.random.default_rng(6)
+    levels = np.where(np.arange(4096) < 2500, 10**-0.75, 10**-0.15)
+    x = rng.choice(renyi.constellation("qpsk"), ROWS) + levels * noise(rng, ROWS)
+    result = renyi.snr(x, "qpsk")
+    assert not any("gaps" in named for named in result.impairments)
+    assert np.all(abs(result.snr_db[result.ok] + 10 * np.log10(np.mean(levels**2))) < 1)

@@ -78,8 +78,9 @@ LadderFit entropy_estimate(Aligned& aligned, const Model& model, const SnrOption
 
 Finding check_entropy(const Estimate& ladder, const Fit& fit) {
     const double apart = std::abs(reading_db(ladder) - reading_db(fit));
-    return {log_chi_square_tail(std::pow(apart / std::hypot(ladder.std_db, fit.std_db), 2), 1),
-            apart};
+    // The likelihood scatters no more than the ladder. The rest of its bar is doubt about terms.
+    const double scatter = std::hypot(ladder.std_db, std::min(ladder.std_db, fit.std_db));
+    return {log_chi_square_tail(std::pow(apart / scatter, 2), 1), apart};
 }
 
 }  // namespace renyi::snr

@@ -4,6 +4,7 @@
 #include <Eigen/Core>
 #include <numeric>
 
+#include "core/dsp/laws.h"
 #include "core/simd/products.h"
 #include "core/snr/fit/smoothing.h"
 #include "core/snr/model/tables.h"
@@ -62,6 +63,20 @@ bool is_abrupt(const std::vector<float>& powers, Run run, double high) {
     return falls && rises && run.size() + brief <= count;
 }
 
+/// Whether these runs of blocks hold a signal: their fourth cumulant is below that of noise.
+bool hold_signal(simd::Span x, const std::vector<Run>& runs) {
+    double count = 0, excess = 0;
+    for (const Run run : runs) {
+        const simd::Span part = x.part(run.begin * block, run.size() * block);
+        const auto powers = Eigen::ArrayXf::Map(part.re, part.size).square() +
+                            Eigen::ArrayXf::Map(part.im, part.size).square();
+        const auto kept = (powers < aside_power).select(powers, 0);
+        count += part.size;
+        excess += part.size * (kept.square().mean() / (std::pow(kept.mean(), 2) + 1e-30) - 2);
+    }
+    return Finding{log_normal_tail(-excess / std::sqrt(4 * count))}.significant();
+}
+
 }  // namespace
 
 Variation Levels::measure_powers(const ScaledWindow& window) {
@@ -81,7 +96,8 @@ Variation Levels::measure_powers(const ScaledWindow& window) {
     return variation_of(d_powers);
 }
 
-std::vector<Run> Levels::find_gaps(std::size_t samples) const {
+std::vector<Run> Levels::find_gaps(simd::Span x) const {
+    const std::size_t samples = x.size;
     constexpr double least_depth = 1e-3;  // so that digital silence outweighs no other block
     double low = HUGE_VAL, high = 1;
     const std::size_t count = d_powers.size(), span = std::min(brief, count);
@@ -102,6 +118,10 @@ std::vector<Run> Levels::find_gaps(std::size_t samples) const {
         low = sum / blocks;
         high = (mean_of(d_powers, 0, count) * count - sum) / (count - blocks);
     }
+
+    // A dip of under 6 dB with the signal still in it is a fade, or a time of less noise.
+    constexpr double shallow = 4;
+    if (runs.empty() || (high < shallow * low && hold_signal(x, runs))) return {};
 
     std::vector<Run> gaps;
     for (const Run run : runs) {
@@ -128,7 +148,7 @@ ScaledWindow::Content Levels::measure(ScaledWindow& window) {
     };
     if (varies() ||
         Eigen::ArrayXf::Map(d_powers.data(), d_powers.size()).minCoeff() < empty_block) {
-        const std::vector<Run> gaps = find_gaps(samples);
+        const std::vector<Run> gaps = find_gaps(window.span());
         for (const Run gap : gaps) {
             if (gap.size() <= brief * block) continue;
             d_runs.back().end = gap.begin;

@@ -29,7 +29,7 @@ public:
 
 private:
     Variation measure_powers(const ScaledWindow& window);
-    std::vector<Run> find_gaps(std::size_t samples) const;
+    std::vector<Run> find_gaps(simd::Span x) const;
 
     std::vector<float> d_powers;  ///< of each whole block
     std::vector<Run> d_runs;
