@@ -88,7 +88,7 @@ struct SnrResult {
     /// The chance that noise alone shows this much evidence of a signal. It may underflow to 0.
     double pvalue = unknown;
     Impairments impairments;
-    std::int32_t lags = 0;           ///< diagonals of pairs in the entropy estimate
+    std::int32_t lags = 0;           ///< diagonals of pairs in the kernel ladder
     std::int32_t constellation = 0;  ///< index among the estimator's candidates
     SnrStatus status = SnrStatus::invalid;
     SnrCause cause = SnrCause::too_short;

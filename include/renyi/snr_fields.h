@@ -48,7 +48,7 @@ inline constexpr std::tuple snr_fields{
     SnrField<FieldKind::number, &SnrResult::frequency_ambiguity>{
         "frequency_ambiguity", "One over the constellation's rotational symmetry."},
     SnrField<FieldKind::count, &SnrResult::lags>{
-        "lags", "The number of diagonals of pairs in the entropy estimate."},
+        "lags", "The number of diagonals of pairs in the kernel ladder."},
     SnrField<FieldKind::flag, &SnrResult::refined>{
         "refined", "True for a likelihood estimate, False for the entropy estimate."},
     SnrField<FieldKind::flag, &SnrResult::standing_still>{

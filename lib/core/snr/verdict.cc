@@ -119,8 +119,9 @@ SnrResult result_of(const ScaledWindow& window, const Fit& fit, const Evidence& 
         result.frequency_offset = fit.stretches[fit.stretches.size() / 2].track.offset(symmetry);
         result.standing_still =
             !fit.disturbed &&
-            std::all_of(fit.stretches.begin(), fit.stretches.end(),
-                        [&](auto& stretch) { return stretch.track.stands_still(symmetry); });
+            std::all_of(fit.stretches.begin(), fit.stretches.end(), [&](auto& stretch) {
+                return stretch.track.stands_still(symmetry, stretch.jitter);
+            });
     }
     if (result.status == SnrStatus::mismatch) return result;
 

@@ -64,7 +64,7 @@ class SnrFields:
     frequency_ambiguity: Floats
     """One over the constellation's rotational symmetry."""
     lags: Ints
-    """The number of diagonals of pairs in the entropy estimate."""
+    """The number of diagonals of pairs in the kernel ladder."""
     refined: Bools
     """True for a likelihood estimate, False for the entropy estimate."""
     standing_still: Bools

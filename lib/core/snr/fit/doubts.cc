@@ -3,6 +3,7 @@
 
 #include "core/dsp/laws.h"
 #include "core/snr/fit/carrier.h"
+#include "core/snr/fit/follow.h"
 
 namespace renyi::snr {
 
@@ -49,6 +50,35 @@ double disguise_db(const Fit& fit) {
     // few times as much more.
     return fit.information(fit.noise).doubt() *
            to_db(1 + 4 * std::min(power(Impairment::compression), shape) * fit.signal / fit.noise);
+}
+
+double loop_jitter(const simd::PieceSums* pieces, const Track& track,
+                   const Information& information, double snr) {
+    constexpr double false_alarm = 0.003;  // at each span, and about 1% in all
+    constexpr double most_left = 0.75;  // the table of the information is no closer to real noise
+    const auto count = static_cast<Eigen::Index>(track.size / track.piece);
+    Eigen::ArrayXf sums(count + 1);
+    sums[0] = 0;
+    for (Eigen::Index b = 0; b < count; ++b) sums[b + 1] = sums[b] + pieces[b].tangential;
+    sums -= Eigen::ArrayXf::LinSpaced(count + 1, 0, sums[count]);
+    for (Eigen::Index span = 1; 8 * span <= count; span *= 2) {
+        const Eigen::Index runs = count + 1 - span;
+        // Without a loop, the variance of a sum of scores is the information of its samples.
+        const double variance = std::pow(phase_score_per_error, 2) *
+                                (sums.tail(runs) - sums.head(runs)).square().mean() * count /
+                                (count - span);
+        const double left = variance / (span * track.piece * information.phase);
+        // The cube root of a chi-square is close to normal. Sums that overlap count half as much
+        // again.
+        const double spread = 2 / (9.0 * count / span * (span == 1 ? 1 : 1.4));
+        if (left > most_left || log_normal_tail((1 - spread - std::cbrt(left)) /
+                                                std::sqrt(spread)) > std::log(false_alarm))
+            continue;
+        // With one, it stops growing at the information that the loop averages. Wrong decisions
+        // cost the loop as much again as they cost the scores.
+        return 2 * snr / information.phase / (variance + 1e-30);
+    }
+    return 0;
 }
 
 }  // namespace renyi::snr

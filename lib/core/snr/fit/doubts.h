@@ -19,4 +19,11 @@ double unseen_phase_noise_db(const std::vector<Hypothesis>& hypotheses, std::siz
 /// make one constellation pass for another whose own fit went astray.
 double disguise_db(const Fit& fit);
 
+/// The variance of the phase that a carrier loop before us has added, or 0 if none shows.
+///
+/// A loop's slips leave its output on the points. But it also cancels the slow part of the phase
+/// errors, which gives its bandwidth away, and that at this SNR gives its jitter.
+double loop_jitter(const simd::PieceSums* pieces, const Track& track,
+                   const Information& information, double snr);
+
 }  // namespace renyi::snr

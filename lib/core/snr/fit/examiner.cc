@@ -6,6 +6,7 @@
 #include "core/snr/checks/pairs.h"
 #include "core/snr/checks/terms.h"
 #include "core/snr/checks/window.h"
+#include "core/snr/fit/doubts.h"
 
 namespace renyi::snr {
 namespace {
@@ -206,6 +207,13 @@ Fit Examiner::examine(const ScaledWindow& window, simd::Span flat, Hypothesis& h
             if (stretch.findings.act(Check::power_of_points)) {
                 stretch.signal = std::max(d_aligned.power_of(x, track) - stretch.error, 1e-9);
             }
+        }
+        // The plain fit's sums go with its own SNR. Fast phase noise is jitter too.
+        stretch.jitter =
+            loop_jitter(own, track, fit.information(plain.noise), plain.signal / plain.noise);
+        if (stretch.terms.has(Check::phase_noise)) {
+            stretch.jitter += stretch.terms.powers(
+                fit.alphabet->moments)[static_cast<int>(Impairment::phase_noise)];
         }
         fit.evidence += stretch.log_likelihood;
         fit.stretches.push_back(std::move(stretch));

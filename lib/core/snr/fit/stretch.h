@@ -17,6 +17,7 @@ struct Stretch {
     double log_variance = 0;    ///< of the log of their ratio
     double samples = 0;         ///< that were not set aside
     double outliers = 0;        ///< among those
+    double jitter = 0;          ///< the variance of the phase that the track does not show
     double log_likelihood = 0;  ///< less the price of the parameters
 };
 

@@ -36,7 +36,11 @@ bool Track::fades_deeply() const {
     return !gains.empty() && *most > M_SQRT2 * *least;
 }
 
-bool Track::stands_still(int symmetry) const {
+bool Track::stands_still(int symmetry, double jitter) const {
+    // A loop slips about once in a window when its jitter is a fourteenth of the angle between
+    // neighbouring places.
+    const double between = 2 * M_PI / symmetry;
+    if (jitter > std::pow(between / 14, 2)) return false;
     if (steady()) return true;
     const double turning = offset(symmetry) - slope;
     const auto count = static_cast<int>(phases.size());
@@ -49,8 +53,7 @@ bool Track::stands_still(int symmetry) const {
         least = std::min(least, phase);
         most = std::max(most, phase);
     }
-    // In shares of the angle between neighbouring places: a twelfth RMS, and never halfway.
-    const double between = 2 * M_PI / symmetry;
+    // The track may stray by a twelfth of that angle RMS, and never halfway.
     const double variance = squares / count - std::pow(sum / count, 2);
     return variance < std::pow(between / 12, 2) && most - least < between / 2;
 }

@@ -48,8 +48,9 @@ struct Track {
     double middle_of(int index) const { return (index + 0.5) * piece - 0.5; }
     /// The frequency, as the alias that is nearest zero.
     double offset(int symmetry) const;
-    /// Whether, with that alias, the points stay far from their neighbours' places.
-    bool stands_still(int symmetry) const;
+    /// Whether, with that alias, the points stay far from their neighbours' places. `jitter` is the
+    /// variance of the phase about the track.
+    bool stands_still(int symmetry, double jitter) const;
 };
 
 /// Storage for a track in the form that the kernels take.
