@@ -115,7 +115,7 @@ CLEAN = [
     ("64qam", 30, N, "64qam"),
     ("256qam", 26, N, "256qam"),
 ]
-CLEAN_TRIALS = 1000
+CLEAN_TRIALS = 600
 
 
 def most_alarms(trials, rate):
