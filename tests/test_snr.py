@@ -206,3 +206,12 @@ def test_a_time_of_less_noise_is_no_gap():
     result = renyi.snr(x, "qpsk")
     assert not any("gaps" in named for named in result.impairments)
     assert np.all(abs(result.snr_db[result.ok] + 10 * np.log10(np.mean(levels**2))) < 1)
+
+
+@pytest.mark.parametrize("name", ["qpsk", "32apsk", "auto"])
+def test_oversampling_and_a_weak_tone_are_each_given_their_own_cause(name):
+    rng = np.random.default_rng(7)
+    shaped = raised_cosine(symbols(rng, "qpsk", 99, 10240), 4).reshape(10, 4096)
+    tone = np.exp(0.4j * np.arange(4096)) + noise(rng, (10, 4096), 1.5)
+    for x, words in [(shaped + noise(rng, shaped.shape, 0.03), "per symbol"), (tone, "bare")]:
+        assert all(words in cause for cause in renyi.snr(x, name).cause)

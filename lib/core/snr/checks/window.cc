@@ -2,6 +2,7 @@
 #include "core/snr/checks/window.h"
 
 #include <numeric>
+#include <utility>
 
 #include "core/dsp/laws.h"
 #include "core/simd/products.h"
@@ -92,6 +93,8 @@ void check_correlation(const Middle& middle, const Fit& fit, bool has_signal, Fi
     const double power = energy / (x.size * std::sqrt(kept));
     const auto [log_p_near, near] = local_correlation(x, 1, length, power);
     auto [log_p_far, far] = local_correlation(x, length - 1, length, power);
+    // A carrier is as alike far off as near. Oversampling only widens the far lag's scatter.
+    const bool dies_away = near > 1.3 * far;
     // A few tones can cancel at that lag. They fit no points, as a repeated pattern does.
     if (const Finding any = findings[Check::whiteness]; fit.has_terms() && any.significant()) {
         log_p_far = std::min(log_p_far, any.log_p);
@@ -103,8 +106,14 @@ void check_correlation(const Middle& middle, const Fit& fit, bool has_signal, Fi
     // A tone beside clear points is no bare carrier, unless it is much the stronger.
     const bool clear = fit.random < fit.signal / 10 && fit.resolved();
     const double tones = clear ? std::min(fit.powers[static_cast<int>(Impairment::tones)], 0.5) : 0;
-    findings[Check::bare_carrier] = {log_p_far, loss_db((far / share - tones - own) / (1 - own))};
+    // In noise, points on rings have the fourth moment of a weaker tone.
+    const double rings = fit.resolved() ? 0 : 4 * fit.model->likelihood().radial_variance();
+    const double as_tone = share * std::sqrt(1 - std::min(rings, 0.75));
+    findings[Check::bare_carrier] = {log_p_far, loss_db((far / as_tone - tones - own) / (1 - own))};
     findings[Check::neighbours] = {log_p_near, loss_db((near - far) / share)};
+    if (dies_away && findings.act(Check::bare_carrier)) {
+        findings[Check::neighbours] = std::exchange(findings[Check::bare_carrier], {});
+    }
 }
 
 /// Noise that is stronger along one axis has the second moments of BPSK. Only the fourth cumulant
