@@ -2,6 +2,7 @@
 #include "core/snr/checks/histogram.h"
 
 #include <Eigen/Core>
+#include <numeric>
 
 namespace renyi::snr {
 namespace {
@@ -65,7 +66,34 @@ void HistogramTest::count(simd::Span x, int side, double cell) {
     }
 }
 
-Misfit HistogramTest::run(simd::Span x, int symmetry, double extent, double detail,
+void HistogramTest::expect(const Density& density, int symmetry, int side, double cell) {
+    // The density is worked out only for the cells that no turn brings together.
+    const bool halves = symmetry % 2 == 0, quarters = symmetry % 4 == 0;
+    const int rows = halves ? side / 2 : side, width = quarters ? side / 2 : side;
+    const std::size_t padded = simd::blocks_in(rows * width) * simd::block;
+    d_centres.resize(padded);
+    d_centres.clear();
+    for (int row = 0; row < rows; ++row) {
+        for (int column = 0; column < width; ++column) {
+            d_centres.re()[row * width + column] = (column - (side - 1) / 2.0) * cell;
+            d_centres.im()[row * width + column] = (row - (side - 1) / 2.0) * cell;
+        }
+    }
+    d_folded_expected.resize(padded);
+    // The cell and the dither each blur both axes by a twelfth of the cell's area.
+    density(d_centres.span(), cell * cell / 3, d_folded_expected.data());
+    d_expected.resize(side * side);
+    for (int row = 0, last = side * side - 1; row < rows; ++row) {
+        for (int column = 0; column < width; ++column) {
+            const int here = row * side + column, turned = column * side + side - 1 - row;
+            const float value = d_expected[here] = d_folded_expected[row * width + column];
+            if (halves) d_expected[last - here] = value;
+            if (quarters) d_expected[turned] = d_expected[last - turned] = value;
+        }
+    }
+}
+
+Misfit HistogramTest::run(simd::Span x, int symmetry, bool has_image, double extent, double detail,
                           const Density& density) {
     const double deviation = std::sqrt(detail / 2);
     const double wanted =
@@ -76,17 +104,7 @@ Misfit HistogramTest::run(simd::Span x, int symmetry, double extent, double deta
     if (cell > 1.5 * deviation) return {};
 
     count(x, side, cell);
-    d_centres.resize(side * side);
-    for (int row = 0; row < side; ++row) {
-        for (int column = 0; column < side; ++column) {
-            d_centres.re()[row * side + column] = (column - (side - 1) / 2.0) * cell;
-            d_centres.im()[row * side + column] = (row - (side - 1) / 2.0) * cell;
-        }
-    }
-    d_centres.pad();
-    d_expected.resize(side * side);
-    // The cell and the dither each blur both axes by a twelfth of the cell's area.
-    density(d_centres.span(), cell * cell / 3, d_expected.data());
+    expect(density, has_image ? std::gcd(symmetry, 2) : symmetry, side, cell);
     const auto map = [&](std::vector<float>& cells) {
         return Eigen::ArrayXf::Map(cells.data(), side * side);
     };

@@ -19,9 +19,12 @@ public:
     /// A model with a `symmetry` is also tested with its like sectors pooled.
     /// The model reaches `extent` from zero along each axis, and its finest detail is noise of the
     /// power `detail`. Says nothing where the samples are too few to fill cells that fine.
-    Misfit run(simd::Span x, int symmetry, double extent, double detail, const Density& density);
+    /// With `has_image`, IQ imbalance has left the density symmetric under half turns at most.
+    Misfit run(simd::Span x, int symmetry, bool has_image, double extent, double detail,
+               const Density& density);
 
 private:
+    void expect(const Density& density, int symmetry, int side, double cell);
     void count(simd::Span x, int side, double cell);
 
     simd::Planes d_centres;

@@ -62,9 +62,10 @@ Finding PointChecks::check_shape(simd::Span aligned, const Fit& fit, const Stret
     for (const auto& point : fit.alphabet->points) {
         peak = std::max<double>({peak, point.re * point.re, point.im * point.im});
     }
-    const Misfit misfit = d_histogram.run(
-        aligned, fit.alphabet->symmetry, extent_of(peak * terms.signal, stretch.error / power),
-        terms.thermal_power() / std::pow(levels.back(), 2), density);
+    const Misfit misfit =
+        d_histogram.run(aligned, fit.alphabet->symmetry, terms.has(Check::transmitter_iq),
+                        extent_of(peak * terms.signal, stretch.error / power),
+                        terms.thermal_power() / std::pow(levels.back(), 2), density);
     // Only the part of the error that no term predicts is in question.
     const double share = std::min(1.0, random / stretch.error);
     return {misfit.log_p,
@@ -74,7 +75,7 @@ Finding PointChecks::check_shape(simd::Span aligned, const Fit& fit, const Stret
 void PointChecks::check_rings(simd::Span flat, Fit& fit) {
     const EnvelopeModel& envelope = fit.model->envelope();
     const Misfit misfit = d_histogram.run(
-        flat, 4, extent_of(fit.model->peak_power() * fit.signal, fit.noise), fit.noise,
+        flat, 4, false, extent_of(fit.model->peak_power() * fit.signal, fit.noise), fit.noise,
         [&](simd::Span y, double blur, float* out) {
             envelope.densities(y, to_db(fit.signal / (fit.noise + blur)), 1 + blur, out);
         });
