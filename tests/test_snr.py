@@ -215,3 +215,8 @@ def test_oversampling_and_a_weak_tone_are_each_given_their_own_cause(name):
     tone = np.exp(0.4j * np.arange(4096)) + noise(rng, (10, 4096), 1.5)
     for x, words in [(shaped + noise(rng, shaped.shape, 0.03), "per symbol"), (tone, "bare")]:
         assert all(words in cause for cause in renyi.snr(x, name).cause)
+
+
+def test_a_short_burst_of_dense_qam_is_not_locked_a_place_off():
+    result = renyi.snr(symbols(np.random.default_rng(8), "256qam", 31, (200, 128)), "256qam")
+    assert np.mean(abs(result.snr_db - 31) > 1 + 3 * result.std_db) <= 0.015

@@ -108,8 +108,9 @@ void check_correlation(const Middle& middle, const Fit& fit, bool has_signal, Fi
     const double tones = clear ? std::min(fit.powers[static_cast<int>(Impairment::tones)], 0.5) : 0;
     // In noise, points on rings have the fourth moment of a weaker tone.
     const double rings = fit.resolved() ? 0 : 4 * fit.model->likelihood().radial_variance();
-    const double as_tone = share * std::sqrt(1 - std::min(rings, 0.75));
-    findings[Check::bare_carrier] = {log_p_far, loss_db((far / as_tone - tones - own) / (1 - own))};
+    const double bare = (far / share - tones - own) / (1 - own);
+    findings[Check::bare_carrier] = {log_p_far,
+                                     loss_db(bare / std::sqrt(1 - std::min(rings, 0.75)))};
     findings[Check::neighbours] = {log_p_near, loss_db((near - far) / share)};
     if (dies_away && findings.act(Check::bare_carrier)) {
         findings[Check::neighbours] = std::exchange(findings[Check::bare_carrier], {});

@@ -32,6 +32,7 @@ private:
     void choose_centre();
     void find_carrier(Hypothesis& hypothesis, const std::vector<Harmonic>& harmonics);
     void climb(Hypothesis& hypothesis, const Estimate& start, std::optional<double> to_beat);
+    void relock(Hypothesis& hypothesis, const Track& first);
     void try_plain(Hypothesis& hypothesis, double snr_db, std::optional<double> to_beat);
     Hypothesis& identify(std::vector<Hypothesis>& hypotheses, std::vector<Claim>& claims);
     bool set_disturbances_aside(Hypothesis& hypothesis);
