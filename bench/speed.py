@@ -13,7 +13,7 @@ import numpy as np
 import pmt
 
 from gnuradio import blocks, gr, renyi
-from renyi.testbed import symbols, waveform
+from renyi.testbed import RandomLinks, symbols, waveform, working_snr_db
 from renyi.testbed.channels import gaussian
 from renyi.testbed.rivals.moments import m2m4
 from timing import block_seconds, call_seconds, cpu_seconds, interleaved, row, stock_probe, table
@@ -197,6 +197,20 @@ def by_the_clock() -> None:
         row(f"`{name}`: throughput with `workers=2` over `workers=1`", one / two)
 
 
+def impaired() -> None:
+    """Random impaired links beside clean ones of the same constellation, 6 dB above working."""
+    table("Signal", "Given as", "Clean, ns per symbol", "Impaired", "Ratio")
+    for name in ("qpsk", "16qam", "64qam"):
+        links = (RandomLinks(name).link(rng) for _ in range(100))
+        x = np.concatenate([link.draw(rng, 1).samples[0] for link in links])
+        level = 10 ** (-(working_snr_db(name) + 6) / 20)
+        clean = rng.choice(renyi.constellation(name), x.shape) + level * gaussian(rng, x.shape)
+        for given in (name, "auto"):
+            calls = (partial(renyi.snr, y.astype(np.complex64), given) for y in (clean, x))
+            easy, hard = (1e9 * t / x.size for t in cpu_seconds(*calls, rounds=1))
+            row(name.upper(), f"`{given!r}`", round(easy), round(hard), round(hard / easy))
+
+
 def endurance() -> None:
     """Memory over 1e9 samples with nobody reading the messages. A hop keeps slow blocks short."""
     table("Block", "Hop", "MB gained from 1e8 to 1e9 samples")
@@ -220,7 +234,8 @@ def endurance() -> None:
 
 if __name__ == "__main__":
     sections = {
-        f.__name__: f for f in (refinement, probe, other_blocks, scaling, by_the_clock, endurance)
+        f.__name__: f
+        for f in (refinement, probe, impaired, other_blocks, scaling, by_the_clock, endurance)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=sections, default=sections)
