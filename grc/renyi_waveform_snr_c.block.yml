@@ -92,14 +92,14 @@ documentation: |-
 
   Constellation: a name in quotes such as "qpsk", a list of names, "auto", a list of points or a constellation object.
   Sample Rate, Symbol Rate: in Hz, at any ratio from 1 + roll-off up. The symbol rate must be right to 0.5%.
-  Window: symbols per reading. Windows shorter than 4096 arrive in groups.
+  Window: symbols per reading. A shorter burst is one reading, at its true time. Windows shorter than 4096 arrive in groups.
   Center: the signal's offset from 0 Hz in the stream.
   Search Width: how far either side of the center to search. Set it to the largest Doppler shift. With 0, the block picks the signal up within a quarter of the symbol rate of the center, and follows wherever it drifts.
   Roll-off: a first value for the pulse's roll-off, which the block then measures.
   Code Rate: information bits per coded bit, for Eb/N0; 0 for none.
 
   The optional float output gives one Es/N0 in dB per window: -10 without a signal, and NaN where the status is mismatch or invalid. The snr port sends the same numbers, less the NaNs.
-  The report port sends a dict of the whole result, with snr_db, std_db, cn0_dbhz, ebn0_db, carrier_hz, status, cause, impairments and offset.
+  The report port sends a dict of the whole result, with snr_db, std_db, cn0_dbhz, band_snr_db, ebn0_db, carrier_hz, status, cause, impairments and offset.
   The freq output sends the pair (freq, carrier in Hz). The freq input takes the same pair, as from a click in a QT GUI Frequency Sink whose center is 0, and moves the center there.
   Getters: snr(), std_db(), signal(), noise(), cn0(), ebn0(), frequency(), status().
 

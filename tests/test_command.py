@@ -202,13 +202,13 @@ def test_a_short_file_is_one_window(summary, iq, length, status):
 
 def test_a_beacon_is_found_late_in_a_file_and_reads_its_own_snr(summary, monkeypatch):
     monkeypatch.setattr("renyi.cli._snr_sources.BLOCK", 2**15)
-    monkeypatch.setattr("renyi._waveform.stream.SEGMENT", 2**15)
+    monkeypatch.setattr("renyi._waveform.follower.CHUNK", 2**15)
     rng = np.random.default_rng(2)
     clean = np.r_[np.zeros(4 * 36000), shaped(rng, "bpsk", 9000, 4)]
     received(rng, clean, 10, 4, -0.6).tofile("beacon.cf32")
     out = summary("snr", "beacon.cf32", *RATES[:3], "auto")
     assert out["snr_db"] == pytest.approx(10, abs=0.3)
-    assert (out["statuses"]["ok"], out["statuses"]["no_signal"]) == (2, 8)
+    assert (out["statuses"]["ok"], out["statuses"]["no_signal"]) == (2, 9)  # 36000 symbols are idle
 
 
 def test_a_wrong_rate_or_fsk_gives_no_number_and_names_the_cause(summary):

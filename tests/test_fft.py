@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from flowgraphs import run_program
-from renyi._waveform.fft import samples_of, spectrum_of
+from renyi._fft import samples_of, spectrum_of
 from signals import noise
 
 PRELUDE = """
@@ -12,7 +12,7 @@ import ctypes, os, threading, time
 import numpy as np
 
 def transform(size):
-    from renyi._waveform.fft import spectrum_of
+    from renyi._fft import spectrum_of
 
     tone = np.exp(2j * np.pi * np.arange(size) / size)
     assert abs(spectrum_of(tone)[1] - 1) < 1e-4
@@ -92,7 +92,7 @@ def test_stored_wisdom_does_not_change_a_single_bit(tmp_path):
 import hashlib
 import numpy as np
 from gnuradio import fft
-from renyi._waveform.fft import spectrum_of
+from renyi._fft import spectrum_of
 
 sizes = [32, 64, 128, 256, 480, 512, 1024, 4096]
 stock = [fft.fft_vcc(size, True, []) for size in sizes if {}]

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import signal
 
 import renyi
-from renyi._waveform.fft import samples_of, spectrum_of
+from renyi._fft import samples_of, spectrum_of
 from signals import noise
-from waveforms import fsk, received, shaped, waveform
+from waveforms import fsk, pulse, received, shaped, waveform
 
 BAUD = 9600
 
@@ -142,14 +143,16 @@ def test_a_wrong_symbol_rate_is_a_mismatch(qpsk, factor):
     result = read(qpsk, "auto", 4, symbol_rate=factor * BAUD)
     assert result.status == "mismatch"
     assert "symbol rate" in result.cause
-    assert np.isnan([result.snr_db, result.std_db, result.noise_power, result.cn0_dbhz]).all()
+    assert np.isnan([result.snr_db, result.std_db, result.noise_power]).all()
+    assert result.cn0_dbhz == pytest.approx(15 + 10 * np.log10(BAUD), abs=0.3)
 
 
-def test_a_wrong_constellation_has_no_numbers_but_keeps_the_rate():
+def test_a_wrong_constellation_has_no_es_n0_but_keeps_the_rate_and_cn0():
     result = read(waveform(np.random.default_rng(12), "16qam", 25, 9000, 4), "qpsk", 4)
     assert (result.status, round(result.symbol_rate)) == ("mismatch", BAUD)
     assert "constellation" in result.cause
-    assert np.isnan([result.snr_db, result.std_db, result.signal_power, result.cn0_dbhz]).all()
+    assert np.isnan([result.snr_db, result.std_db, result.signal_power]).all()
+    assert result.cn0_dbhz == pytest.approx(25 + 10 * np.log10(BAUD), abs=0.3)
 
 
 @pytest.mark.parametrize("snr_db", [6, 20])
@@ -217,3 +220,51 @@ def test_the_fft_agrees_with_numpy(size):
     bins = spectrum_of(x, size)
     np.testing.assert_allclose(bins, np.fft.fft(x, size, norm="forward"), atol=1e-6)
     np.testing.assert_allclose(samples_of(bins)[..., :75], x, atol=1e-5)
+
+
+@pytest.mark.parametrize("drops", [[(9000, 38)], [(3000, 5), (14_000, 1023)]])
+def test_dropped_samples_are_reported_and_do_not_lower_the_reading(drops):
+    x = waveform(np.random.default_rng(13), "16qam", 25, 4500, 4, offset=0.05)
+    x = np.delete(x, np.concatenate([np.arange(count) + first for first, count in drops]))
+    result = read(x, "16qam", 4)
+    assert (result.snr_db, "gaps" in result.impairments) == (pytest.approx(25, abs=0.3), True)
+    assert 0 < result.rejected_fraction < 0.1
+
+
+@pytest.mark.parametrize(("on", "period"), [(240, 260), (500, 560)])
+def test_time_slots_do_not_lower_the_reading(on, period):
+    rng = np.random.default_rng(14)
+    clean = shaped(rng, "16qam", 12_400, 5) * (np.arange(62_000) // 5 % period < on)
+    result = read(received(rng, clean, 25, 5), "auto", 5, symbol_rate=None)
+    assert (result.constellation, result.snr_db) == ("16qam", pytest.approx(25, abs=0.5))
+
+
+def test_agc_droop_within_a_burst_is_reported_and_does_not_lower_the_reading():
+    rng, idle = np.random.default_rng(15), np.zeros(20_000)
+    x = received(rng, np.r_[idle, shaped(rng, "qpsk", 3000, 4), idle], 20, 4)
+    x[20_000:32_000] *= 10 ** (0.3 * np.expm1(-np.arange(12_000) / 3000))  # 6 dB
+    result = read(x, "qpsk", 4)
+    assert (result.snr_db, "fading" in result.impairments) == (pytest.approx(20, abs=0.5), True)
+
+
+def test_cn0_is_that_of_the_noise_and_not_of_an_echo():
+    rng = np.random.default_rng(16)
+    clean = shaped(rng, "qpsk", 9000, 4)
+    result = read(received(rng, clean + 0.1 * np.roll(clean, 12), 30, 4), "qpsk", 4)
+    assert result.snr_db == pytest.approx(-10 * np.log10(0.01 + 0.001), abs=0.5)
+    assert result.cn0_dbhz == pytest.approx(30 + 10 * np.log10(1.01 * BAUD), abs=0.3)
+
+
+def test_cn0_is_not_taken_from_the_stopband_of_a_channel_filter():
+    x = np.fft.fft(waveform(np.random.default_rng(17), "qpsk", 12, 9000, 8))
+    x = np.fft.ifft(x * np.where(abs(np.fft.fftfreq(len(x))) < 0.65 / 8, 1, 1e-3))
+    assert read(x, "qpsk", 8).cn0_dbhz == pytest.approx(12 + 10 * np.log10(BAUD), abs=0.3)
+
+
+def test_unscrambled_bpsk_on_a_wandering_carrier_is_read():
+    rng = np.random.default_rng(18)
+    flags = np.tile([1, 1, 1, 1, 1, 1, 1, -1], 250)
+    clean = signal.upfirdn(pulse(0.35)[::2], np.r_[flags, rng.choice([1, -1], 1000)], 8)[400:-400]
+    offset = 0.02 * np.sin(np.arange(len(clean)) / 3000)
+    result = read(received(rng, clean, 14, 8, offset), "auto", 8)
+    assert (result.constellation, result.snr_db) == ("bpsk", pytest.approx(14, abs=0.5))

@@ -70,13 +70,15 @@ def test_a_pass_is_followed_throughout():
         assert [report["carrier_hz"] for report in reports] == pytest.approx(middles, abs=10)
 
 
-def test_every_piece_of_a_short_burst_reads_within_its_interval():
+def test_each_short_burst_is_one_window_that_reads_within_its_interval():
     rng = np.random.default_rng(5)
     bursts = [np.r_[np.zeros(16 * 960), shaped(rng, "16qam", 960, 4)] for _ in range(40)]
     x = np.concatenate([received(rng, b, 20, 4, rng.uniform(-0.1, 0.1)) for b in bursts])
     reports = run(probe("16qam"), x)["report"]
     errors = [(r["snr_db"] - 20) / r["std_db"] for r in reports if r["status"] == "ok"]
-    assert len(errors) > 40
+    starts = [r["offset"] for r in reports if r["status"] == "ok"]
+    assert starts == pytest.approx([(16 + 20 * i) * 960 + 32 for i in range(40)], abs=40)
+    assert {r["status"] for r in reports} == {"ok", "no_signal"}
     assert np.abs(errors).max() < 4
 
 

@@ -1,6 +1,8 @@
 """Recordings as streams of blocks: SigMF, WAV, raw IQ and standard input."""
 
+import functools
 import hashlib
+import json
 import math
 import os
 import re
@@ -13,6 +15,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +30,15 @@ _RAW = {
     "cs16": ("<i2", 0, 32768),
     "cs8": ("i1", 0, 128),
     "cu8": ("u1", 127.5, 128),
+}
+_DATATYPES = {"cf32": "cf32_le", "cs16": "ci16_le", "cs8": "ci8", "cu8": "cu8"}
+# SigMF's name for each kind of WAV sample that it has one for, and its bytes.
+_WAV_DATATYPES = {
+    "PCM_U8": ("u8", 1),
+    "PCM_16": ("i16_le", 2),
+    "PCM_32": ("i32_le", 4),
+    "FLOAT": ("f32_le", 4),
+    "DOUBLE": ("f64_le", 8),
 }
 EXTENSIONS = {
     "sigmf": (".sigmf-meta", ".sigmf-data", ".sigmf", ".sigmf.gz", ".sigmf.xz", ".sigmf.zip"),
@@ -52,6 +64,8 @@ class Recording:
     """Samples per channel; None for a pipe, which can be read only once."""
     read: Callable[[int], Iterator[NDArray]]
     """Gives float32 or complex64 blocks of shape (so many samples, channels), then the rest."""
+    sigmf: Callable[[], dict[str, Any]]
+    """Gives its SigMF metadata: a SigMF recording's own, or else what describes the file."""
 
     def blocks(self, size: int) -> Iterator[NDArray]:
         empty = True
@@ -130,7 +144,16 @@ def _raw(name: str, path: Path | None, size: int | None, kind: str, channels: in
                 yield values.view(np.complex64).reshape(whole, channels)
 
     length = None if size is None else size // frame
-    return Recording(name, (path,) if path else (), None, channels, False, length, read)
+    describe = functools.partial(_described, _DATATYPES[kind], channels)
+    return Recording(name, (path,) if path else (), None, channels, False, length, read, describe)
+
+
+def _described(datatype: str, channels: int, header: int = 0, trailer: int = 0) -> dict[str, Any]:
+    """SigMF metadata for a file of another format."""
+    fields = {"core:datatype": datatype, "core:num_channels": channels, "core:version": "1.2.0"}
+    fields |= {"core:trailing_bytes": trailer} if trailer else {}
+    capture = {"core:sample_start": 0} | ({"core:header_bytes": header} if header else {})
+    return {"global": fields, "captures": [capture], "annotations": []}
 
 
 def _wav(name: str, path: Path | None, seekable: bool, iq: bool) -> Recording:
@@ -159,7 +182,29 @@ def _wav(name: str, path: Path | None, seekable: bool, iq: bool) -> Recording:
             raise ValueError(f"{name} is damaged: {error.error_string}") from None
 
     channels, length = file.channels // (2 if iq else 1), file.frames if seekable else None
-    return Recording(name, (path,) if path else (), file.samplerate, channels, not iq, length, read)
+
+    def describe() -> dict[str, Any]:
+        if file.subtype not in _WAV_DATATYPES or file.format not in ("WAV", "WAVEX", "RF64"):
+            raise ValueError(f"SigMF cannot describe the {file.subtype} samples of {name}")
+        datatype, size = _WAV_DATATYPES[file.subtype]
+        header = trailer = 0
+        if path is not None and seekable:
+            header = _wav_header(path)
+            trailer = max(path.stat().st_size - header - file.frames * file.channels * size, 0)
+        return _described(("c" if iq else "r") + datatype, channels, header, trailer)
+
+    paths = (path,) if path else ()
+    return Recording(name, paths, file.samplerate, channels, not iq, length, read, describe)
+
+
+def _wav_header(path: Path) -> int:
+    """The bytes before the samples, which libsndfile does not tell."""
+    with path.open("rb") as file:
+        file.seek(12)
+        while len(head := file.read(8)) == 8 and head[:4] != b"data":
+            size = int.from_bytes(head[4:], "little")
+            file.seek(size + size % 2, os.SEEK_CUR)
+        return file.tell()
 
 
 def _sigmf(name: str, path: Path) -> Recording:
@@ -229,4 +274,10 @@ def _sigmf(name: str, path: Path) -> Recording:
             warnings.warn(f"{name} is truncated or altered: core:sha512 differs", stacklevel=1)
 
     paths = (path, names["meta_fn"], file.data_file or path)
-    return Recording(name, paths, rate, channels, not file.is_complex_data, length, read)
+
+    def metadata() -> dict[str, Any]:
+        if path.name.lower().endswith((".sigmf-meta", ".sigmf-data")):
+            return json.loads(names["meta_fn"].read_bytes())  # As it is, with nothing added.
+        return dict(file.ordered_metadata())
+
+    return Recording(name, paths, rate, channels, not file.is_complex_data, length, read, metadata)

@@ -6,4 +6,5 @@ from renyi import __getattr__, __version__  # noqa: F401
 from ._blocks import *  # noqa: F403
 from ._information_blocks import *  # noqa: F403
 from ._message_blocks import *  # noqa: F403
+from ._survey_block import *  # noqa: F403
 from ._waveform_block import *  # noqa: F403

@@ -7,6 +7,9 @@ from gnuradio import gr  # type: ignore[attr-defined]
 def _holders(arg0: gr.basic_block) -> int:
     """How many shared pointers hold a block, counting that of its Python wrapper."""
 
+def _items_to_end(arg0: gr.block) -> int:
+    """The items left at a running block's first input once that has ended, or else -1."""
+
 class _snr_meter:
     def snr(self) -> float:
         """Es/N0 in dB of the last reading; NaN before the first."""

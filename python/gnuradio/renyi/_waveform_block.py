@@ -2,20 +2,22 @@
 
 import dataclasses
 import math
+from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
-import numpy as np
 import pmt
 from numpy.typing import NDArray
 
 from gnuradio import gr  # type: ignore[attr-defined]
+from renyi._modulations.family import Window
+from renyi._modulations.result import unread
+from renyi._modulations.tuning import Tuning
+from renyi._signals.stream import Chunks
 from renyi._snr.fields import Cause, Status
-from renyi._waveform.receiver import Receiver
-from renyi._waveform.result import unread
-from renyi._waveform.spectrum import REACH
-from renyi._waveform.tuning import Tuning
+from renyi._waveform.follower import Follower
 
-from ._windowed_block import WindowedBlock
+from ._windowed_block import ChunkedBlock
 
 __all__ = ["waveform_snr_c"]
 
@@ -26,7 +28,7 @@ def _db(power: float) -> float:
     return -math.inf if power == 0 else 10 * math.log10(power)
 
 
-class waveform_snr_c(WindowedBlock):
+class waveform_snr_c(ChunkedBlock):
     """Es/N0, C/N0 and the carrier's frequency from oversampled IQ, before any lock.
 
     `window` is in symbols and frequencies are in Hz. The block searches `search_width` either side
@@ -60,9 +62,9 @@ class waveform_snr_c(WindowedBlock):
             code_rate or None,
             window,
         )
-        receiver = Receiver(constellation, tuning)
-        super().__init__("waveform_snr_c", np.complex64, 1, tuning.chunk, tuning.hop)
-        self._receiver = receiver
+        follower = Follower(constellation, tuning, live=True)
+        super().__init__("waveform_snr_c", floats=True)
+        self._follower = follower
         self._reading = unread(Status.INVALID, Cause.TOO_SHORT)
         self._carrier = math.nan
         for port in (_SNR, _FREQ):
@@ -99,16 +101,14 @@ class waveform_snr_c(WindowedBlock):
         return self._carrier
 
     def center(self) -> float:
-        return self._receiver.tuning.center or 0.0
+        return self._follower.tuning.center or 0.0
 
     def window(self) -> int:
-        return self._receiver.tuning.window
+        return self._follower.tuning.window
 
     def set_constellation(self, constellation: Any) -> None:
         with self._lock:
-            receiver = Receiver(constellation, self._receiver.tuning)
-            receiver.last_center = self._receiver.last_center
-            self._receiver = receiver
+            self._follower.set_constellation(constellation)
 
     def set_rates(self, sample_rate: float, symbol_rate: float) -> None:
         """Change both at once, where one alone would not fit the other."""
@@ -138,14 +138,7 @@ class waveform_snr_c(WindowedBlock):
     def _retune(self, **changes: Any) -> None:
         """Changes nothing if a value is refused, and drops the partial chunk only if it must."""
         with self._lock:
-            receiver = self._receiver
-            tuning = dataclasses.replace(receiver.tuning, **changes)
-            self._reshape(tuning.chunk, tuning.hop)
-            moved = tuning.center != receiver.tuning.center
-            away = abs((receiver.last_center or 0) - (tuning.center or 0))
-            if moved and away > REACH * tuning.baud:
-                receiver.last_center = None
-            receiver.tuning = tuning
+            self._follower.retune(dataclasses.replace(self._follower.tuning, **changes))
 
     def _handle_freq(self, message: Any) -> None:
         try:
@@ -157,9 +150,21 @@ class waveform_snr_c(WindowedBlock):
         except (TypeError, ValueError, RuntimeError) as error:
             gr.log.warn(f"waveform_snr_c ignores a freq message: {error}")
 
-    def _measure(self, offset: int, *streams: NDArray) -> list[float]:
+    def _chunks(self) -> Chunks:
+        return self._follower.chunks
+
+    def _restart(self, position: int) -> None:
+        self._follower.restart(position)
+
+    def _push(self, samples: NDArray) -> list[float]:
+        return self._send(chain.from_iterable(self._follower.push(samples)))
+
+    def _finish(self) -> list[float]:
+        return self._send(self._follower.last_bursts())
+
+    def _send(self, windows: Iterable[Window]) -> list[float]:
         values = []
-        for start, result, _ in self._receiver.read(streams[0], offset):
+        for start, _, result, *_ in windows:
             self._report(result, start)
             if result.status in (Status.MISMATCH, Status.INVALID):
                 values.append(math.nan)

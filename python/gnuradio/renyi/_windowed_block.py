@@ -10,25 +10,26 @@ import pmt
 from numpy.typing import DTypeLike, NDArray
 
 from gnuradio import gr  # type: ignore[attr-defined]
+from renyi._signals.stream import Chunks
 from renyi._windows import Windows
 
+from ._blocks import _items_to_end
 from ._python_block import PythonBlock
 from ._reports import report
 
 _REPORT = pmt.intern("report")
 
 
-class WindowedBlock(PythonBlock):
-    """Ends its input streams, and has a `report` port and an optional float output.
+class StreamBlock(PythonBlock):
+    """Ends its input streams, and has a `report` port and, with `floats`, an optional float output.
 
-    A subclass implements `_measure`. Its setters hold `_lock`, and so act between windows.
+    A subclass implements `_take`. Its setters hold `_lock`, and so act between windows.
     """
 
-    def __init__(self, name: str, dtype: DTypeLike, inputs: int, window: int, hop: int) -> None:
-        windows = Windows(window, hop, dtype, inputs)
-        super().__init__(name, [dtype] * inputs, gr.py_io_signature(0, 1, [np.float32]))
+    def __init__(self, name: str, dtype: DTypeLike, inputs: int, floats: bool = True) -> None:
+        outputs = gr.py_io_signature(0, 1, [np.float32]) if floats else None
+        super().__init__(name, [dtype] * inputs, outputs)
         self._lock = threading.Lock()
-        self._windows = windows
         self._pending: deque[float] = deque()  # Values that the output had no room for yet.
         self._status = "invalid"
         self.message_port_register_out(_REPORT)
@@ -38,10 +39,11 @@ class WindowedBlock(PythonBlock):
         """The last window's status, or "invalid" before the first."""
         return self._status
 
-    def _measure(self, offset: int, *streams: NDArray) -> Iterable[float]:
-        """Reads and reports the window that starts at sample `offset`, with `_lock` held.
+    def _take(self, position: int, streams: list[NDArray]) -> tuple[int, Iterable[float]]:
+        """Takes samples that start at `position`, with `_lock` held.
 
-        Returns any number of values for the float output.
+        It reads at most one window, so that a stop or a setter never waits for a backlog. Returns
+        how many samples it took, and any number of values for the float output.
         """
         raise NotImplementedError
 
@@ -51,18 +53,15 @@ class WindowedBlock(PythonBlock):
         if not pmt.is_null(self.message_subscribers(_REPORT)):
             self.message_port_pub(_REPORT, report(result, offset, **more))
 
-    def _reshape(self, window: int, hop: int) -> None:
-        """Drops the partial window if the shape is new. The caller holds `_lock`."""
-        windower = self._windows.windower
-        if (window, hop or window) != (windower.window, windower.hop):
-            windower.reshape(window, hop, windower.position)
-
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
         return [0 if self._pending else 1] * ninputs
 
     def general_work(self, input_items: list[NDArray], output_items: list[NDArray]) -> int:
         if not self._pending:
-            self._take(input_items)
+            with self._lock:
+                taken, values = self._take(self.nitems_read(0), input_items)
+                self._pending.extend(values)
+            self.consume_each(taken)
         if not output_items:
             self._pending.clear()
             return 0
@@ -70,13 +69,63 @@ class WindowedBlock(PythonBlock):
         output_items[0][:count] = [self._pending.popleft() for _ in range(count)]
         return count
 
-    def _take(self, streams: list[NDArray]) -> None:
-        """Reads at most one window, so that a stop or a setter never waits for a backlog."""
-        with self._lock:
-            windower, position = self._windows.windower, self.nitems_read(0)
-            if windower.position != position:  # A flowgraph that is started again counts from 0.
-                windower.restart(position)
-            taken, offsets, windows = self._windows.cut(*streams, most=1)
-            self.consume_each(taken)
-            if offsets:
-                self._pending.extend(self._measure(offsets[0], *windows[0]))
+
+class WindowedBlock(StreamBlock):
+    """Cuts its streams into windows of one length. A subclass implements `_measure`."""
+
+    def __init__(self, name: str, dtype: DTypeLike, inputs: int, window: int, hop: int) -> None:
+        windows = Windows(window, hop, dtype, inputs)
+        super().__init__(name, dtype, inputs)
+        self._windows = windows
+
+    def _measure(self, offset: int, *streams: NDArray) -> Iterable[float]:
+        """Reads and reports the window that starts at sample `offset`, with `_lock` held.
+
+        Returns any number of values for the float output.
+        """
+        raise NotImplementedError
+
+    def _reshape(self, window: int, hop: int) -> None:
+        """Drops the partial window if the shape is new. The caller holds `_lock`."""
+        windower = self._windows.windower
+        if (window, hop or window) != (windower.window, windower.hop):
+            windower.reshape(window, hop, windower.position)
+
+    def _take(self, position: int, streams: list[NDArray]) -> tuple[int, Iterable[float]]:
+        if self._windows.windower.position != position:  # A restarted flowgraph counts from 0.
+            self._windows.windower.restart(position)
+        taken, offsets, windows = self._windows.cut(*streams, most=1)
+        return taken, self._measure(offsets[0], *windows[0]) if offsets else ()
+
+
+class ChunkedBlock(StreamBlock):
+    """Feeds one complex stream to the loop that finds signals, and tells it of the end."""
+
+    def __init__(self, name: str, floats: bool) -> None:
+        super().__init__(name, np.complex64, 1, floats)
+
+    def _chunks(self) -> Chunks:
+        raise NotImplementedError
+
+    def _restart(self, position: int) -> None:
+        raise NotImplementedError
+
+    def _push(self, samples: NDArray) -> list[float]:
+        raise NotImplementedError
+
+    def _finish(self) -> list[float]:
+        raise NotImplementedError
+
+    def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
+        # One sample is left waiting, so that the block is called again when its input has ended.
+        return [0 if self._pending else 1 if _items_to_end(self.gateway) >= 0 else 2]
+
+    def _take(self, position: int, streams: list[NDArray]) -> tuple[int, Iterable[float]]:
+        if self._chunks().position != position:  # A restarted flowgraph counts from 0.
+            self._restart(position)
+        ended = _items_to_end(self.gateway) == len(streams[0])
+        samples = streams[0][: max(min(self._chunks().wanted, len(streams[0]) - (not ended)), 0)]
+        values = self._push(samples)
+        if ended and len(samples) == len(streams[0]):
+            values += self._finish()
+        return len(samples), values

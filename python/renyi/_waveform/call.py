@@ -1,7 +1,6 @@
 """The array call."""
 
 import math
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,12 +15,12 @@ from .._arrays import (
     single_precision,
     time_last,
 )
+from .._modulations.reading import Identifier
+from .._modulations.result import FrontCause, WaveformResult, scaled, unread
+from .._modulations.tuning import CHUNK, GUARD, SHORTEST, Tuning
 from .._snr.fields import Cause, Status
-from .._snr.result import stacked, with_gain
-from .blind import find_signal, is_found
-from .receiver import Receiver
-from .result import FrontCause, WaveformResult, pooled, unread
-from .tuning import CHUNK, GUARD, SHORTEST, Tuning
+from .._snr.result import stacked
+from .recording import read_recording
 
 
 def waveform_snr(
@@ -41,7 +40,8 @@ def waveform_snr(
 ) -> WaveformResult:
     """Es/N0, C/N0 and the carrier's frequency from oversampled IQ or real audio, before any lock.
 
-    The result is the median over the windows of `x` in which the signal is on.
+    The result is the median over the windows of `x` in which the signal is on. A signal whose
+    symbols cannot be read still has its C/N0, in-band SNR, bandwidth and power.
 
     Args:
         x: Samples at any scale. Time runs along `axis`, and the other axes are a batch.
@@ -63,7 +63,7 @@ def waveform_snr(
     tuning = Tuning(
         sample_rate, symbol_rate, center, search_width, rolloff, code_rate, window, real
     )
-    Receiver(constellation, tuning)  # Refuses a bad constellation before any work.
+    Identifier(constellation, tuning)  # Refuses a bad constellation before any work.
     batch = samples.shape[:-1]
     rows = samples.reshape(math.prod(batch), samples.shape[-1])
     results = [unread(Status.INVALID, Cause.NOT_FINITE)] * len(rows)
@@ -84,22 +84,4 @@ def _read_row(row: NDArray, constellation: Any, tuning: Tuning) -> WaveformResul
     if len(row) < SHORTEST + 2 * GUARD:
         return unread(Status.INVALID, FrontCause.TOO_SHORT)
     (samples,), (scale,) = single_precision(row[None])
-    receiver = Receiver(constellation, tuning)
-    if tuning.symbol_rate is None:
-        found = find_signal(samples, constellation, tuning)
-        if not is_found(found):
-            return found
-        receiver.follow(found)
-        tuning = receiver.tuning
-    # Chunks of equal length leave no sample unread.
-    length = len(samples) - 2 * tuning.guard
-    count = max(1, round(length / tuning.hop))
-    edges = [length * i // count for i in range(count + 1)]
-    result = pooled(
-        [
-            window.result
-            for first, last in pairwise(edges)
-            for window in receiver.read(samples[first : last + 2 * tuning.guard], first)
-        ]
-    )
-    return with_gain(result, float(scale) * float(scale))
+    return scaled(read_recording(samples, constellation, tuning), float(scale))

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._modulations.result import FrontCause, WaveformResult
+from .._modulations.tuning import CHUNK, Tuning
 from .._snr import snr
 from .._snr.result import READINGS
-from .blind import find_signal
-from .result import FrontCause, WaveformResult
-from .tuning import CHUNK, Tuning
+from .recording import read_recording
 
 ALIKE = 0.25
 """A correlation between neighbours that is enough to explain why symbols were refused."""
@@ -48,7 +48,7 @@ class OversamplingWatch:
         as_symbols = snr(samples[:CHUNK], self._constellation, nan_policy="propagate")
         if as_symbols.status in READINGS and as_symbols.snr_db > _CLEAN_DB:
             return None
-        found = find_signal(samples, self._constellation, Tuning(1))
+        found = read_recording(samples, self._constellation, Tuning(1))
         # Frames in a stream of symbols can pass for a clock, but then read worse than the symbols.
         if found.status in READINGS and (not as_symbols.ok or found.snr_db > as_symbols.snr_db):
             return found

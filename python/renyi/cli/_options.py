@@ -81,16 +81,35 @@ def add_input_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     return group
 
 
-def add_output_flags(parser: argparse.ArgumentParser, plotted: str) -> None:
+def add_channel_flag(group: argparse._ArgumentGroup) -> None:
+    group.add_argument(
+        "--channel", type=count, metavar="K", help="which of several to read, from 0"
+    )
+
+
+def check_channel(args: argparse.Namespace, recording: Recording) -> None:
+    if (args.channel or 0) >= recording.channels or (
+        args.channel is None and recording.channels > 1
+    ):
+        raise ValueError(
+            f"{recording.name} has {recording.channels} channel(s): choose one with --channel, "
+            f"from 0 to {recording.channels - 1}"
+        )
+
+
+def add_output_flags(
+    parser: argparse.ArgumentParser, plotted: str, row: str = "window"
+) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("output")
     group.add_argument("--json", action="store_true", help="print the summary as one JSON object")
     group.add_argument(
-        "--csv", metavar="FILE", help="write a row per window; - prints them instead of the summary"
+        "--csv", metavar="FILE", help=f"write a row per {row}; - prints them instead of the summary"
     )
     group.add_argument("--plot", metavar="FILE", help=f"draw {plotted} ({', '.join(PLOTS)})")
+    return group
 
 
-def check_outputs(args: argparse.Namespace, recordings: Sequence[Recording]) -> None:
+def check_outputs(args: argparse.Namespace, recordings: Sequence[Recording], *more: Output) -> None:
     """Refuse, before any work, an output that would destroy a file or cannot be written."""
     if args.json and args.csv == "-":
         raise ValueError("--json and --csv - cannot share standard output: give --csv a file")
@@ -108,4 +127,5 @@ def check_outputs(args: argparse.Namespace, recordings: Sequence[Recording]) -> 
         if format_of(name):
             raise ValueError(f"{flag} {name} could overwrite a recording: choose another name")
     files = [] if args.csv in (None, "-") else [Output("--csv", Path(args.csv), CSV)]
+    files += more
     check(files if args.plot is None else [*files, by_suffix("--plot", Path(args.plot), PLOTS)])

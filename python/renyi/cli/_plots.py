@@ -23,7 +23,7 @@ def _timeline(axes: Any, log: Log, sample_rate: float | None) -> tuple[slice, ND
     return drawn, log["offset"][drawn] / (sample_rate or 1)
 
 
-def _title(figure: Figure, text: str) -> None:
+def title(figure: Figure, text: str) -> None:
     # File names are text, whatever dollar signs or undecodable bytes they hold.
     figure.suptitle(text.encode(errors="replace").decode(), parse_math=False)
 
@@ -44,16 +44,25 @@ def plot_snr(
     bars = (values[measured] for values in (time, snr_db - half, snr_db + half))
     line.vlines(*bars, alpha=0.35, lw=2, label="95% interval")
     line.plot(time, snr_db, ".-", lw=0.8, ms=4, label="Es/N0")
-    if not measured.all():
-        missing, along = time[~measured], line.get_xaxis_transform()
+    if "other_signals" in summary:  # A waveform's windows follow its bursts.
+        line.hlines(snr_db, time, time + log["duration"][drawn], lw=1.5)
+    idle, along = log["idle"][drawn] & ~measured, line.get_xaxis_transform()
+    if idle.any():
+        # Each window lasts until the next, and the last as long as the one before it.
+        ends = np.append(time, 2 * time[-1] - time[-2] if len(time) > 1 else time[-1] + 1)
+        shade = {"step": "post", "color": "0.9", "lw": 0, "zorder": 0, "label": "idle"}
+        limits = line.get_ylim()
+        line.fill_between(ends, np.append(idle, idle[-1]), transform=along, **shade)
+        line.set_ylim(limits)
+    if len(missing := time[~measured & ~idle]):
         line.plot(missing, np.full(len(missing), 0.02), "|C3", transform=along, label="no reading")
     reading = "no reading"
     if summary["reliable"]:
         line.axhline(summary["snr_db"], color="C1", ls="--", lw=1, label="median")
         reading = f"{summary['constellation'].upper()}, {summary['snr_db']:.2f} dB"
     line.set_ylabel("Es/N0 (dB)")
-    line.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False)
-    _title(figure, f"{Path(summary['file']).name}: {reading}")
+    line.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=5, frameon=False)
+    title(figure, f"{Path(summary['file']).name}: {reading}")
 
     scatter.set(xlabel="I", ylabel="Q", aspect="equal", xlim=(-2, 2), ylim=(-2, 2))
     if example is not None:
@@ -84,5 +93,5 @@ def plot_coherence(path: str, summary: dict[str, Any], log: Log) -> None:
     )
     for axes in (top, bottom):
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=6, frameon=False)
-    _title(figure, shorten(", ".join(Path(name).name for name in summary["files"]), 90))
+    title(figure, shorten(", ".join(Path(name).name for name in summary["files"]), 90))
     figure.savefig(path, dpi=120)

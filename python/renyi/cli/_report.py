@@ -8,14 +8,22 @@ import sys
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._recordings import Recording
+
 Z95 = 1.96
 """Standard errors in half of a 95% interval."""
+
+
+def channel_blocks(recording: Recording, channel: int | None, size: int) -> Iterator[NDArray]:
+    """One channel's samples, `size` at a time, with a progress bar."""
+    for block in with_progress(recording.blocks(size), recording.length):
+        yield np.ascontiguousarray(block[:, channel or 0])
 
 
 def with_progress(blocks: Iterable[NDArray], length: int | None) -> Iterator[NDArray]:
@@ -29,6 +37,37 @@ def with_progress(blocks: Iterable[NDArray], length: int | None) -> Iterator[NDA
         for block in blocks:
             yield block
             bar.update(len(block))
+
+
+class Table(AbstractContextManager):
+    """A CSV file, or standard output for "-". It is opened by the first rows."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._file: Any = None
+
+    def write(self, columns: dict[str, list]) -> None:
+        if self._file is None:
+            self._file = sys.stdout
+            if self._path != "-":
+                self._file = open(self._path, "w", newline="", encoding="utf-8")  # noqa: SIM115
+            csv.writer(self._file, lineterminator="\n").writerow(columns)
+        cells = (map(_cell, column) for column in columns.values())
+        csv.writer(self._file, lineterminator="\n").writerows(zip(*cells, strict=True))
+        self._file.flush()
+
+    def close(self) -> None:
+        if self._file is not None and self._path != "-":
+            self._file.close()
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, float):
+        return "" if math.isnan(value) else f"{value:.10g}"
+    return " ".join(value) if isinstance(value, tuple) else value
 
 
 class Log:
@@ -45,9 +84,8 @@ class Log:
         kept: Sequence[str],
         counted: Sequence[str],
     ) -> None:
-        self._path, self._sample_rate = path, sample_rate
-        self._files = ExitStack()
-        self._file: Any = None
+        self._table = None if path is None else Table(path)
+        self._sample_rate = sample_rate
         self._kept: dict[str, list[NDArray]] = {name: [] for name in ("offset", *kept)}
         self.counts: dict[str, Counter] = {name: Counter() for name in counted}
         self.windows = 0
@@ -56,7 +94,8 @@ class Log:
         return self
 
     def __exit__(self, kind: type | None, *_: object) -> bool:
-        self._files.close()
+        if self._table is not None:
+            self._table.close()
         if kind is KeyboardInterrupt and self.windows:
             warnings.warn("interrupted: the summary covers what was read", stacklevel=1)
             return True
@@ -67,9 +106,9 @@ class Log:
     ) -> None:
         """One batch of windows. `unwritten` columns are kept in place of any of the same name."""
         place = {"offset": np.asarray(offsets)}
-        if self._path is not None:
+        if self._table is not None:
             time = {"time_s": place["offset"] / self._sample_rate} if self._sample_rate else {}
-            self._write(place | time | columns)
+            self._table.write({k: v.tolist() for k, v in (place | time | columns).items()})
         columns = place | columns | unwritten
         for name, parts in self._kept.items():
             parts.append(columns[name].copy())  # A view would keep its whole table.
@@ -81,22 +120,6 @@ class Log:
         parts = self._kept[name]
         parts[:] = [np.concatenate(parts)]
         return parts[0][: self.windows]
-
-    def _write(self, columns: dict[str, NDArray]) -> None:
-        if self._file is None:
-            self._file = sys.stdout
-            if self._path != "-":
-                file = open(str(self._path), "w", newline="", encoding="utf-8")  # noqa: SIM115
-                self._file = self._files.enter_context(file)
-            csv.writer(self._file, lineterminator="\n").writerow(columns)
-        cells = (
-            ["" if math.isnan(value) else f"{value:.10g}" for value in column.tolist()]
-            if column.dtype.kind == "f"
-            else [" ".join(v) if isinstance(v, tuple) else v for v in column.tolist()]
-            for column in columns.values()
-        )
-        csv.writer(self._file, lineterminator="\n").writerows(zip(*cells, strict=True))
-        self._file.flush()
 
 
 def median(values: NDArray) -> float | None:
@@ -116,11 +139,14 @@ def show(
 ) -> None:
     """Print the summary in the form that the flags ask for."""
     if args.json:
-        print(json.dumps({k: _finite(v) for k, v in summary.items()}, indent=2, allow_nan=False))
+        print(json.dumps(finite(summary), indent=2, allow_nan=False))
     elif args.csv != "-":
         for label, text in lines:
             print(f"{label:<15}{text}")
 
 
-def _finite(value: Any) -> Any:
+def finite(value: Any) -> Any:
+    """The value for JSON, which has null in place of NaN."""
+    if isinstance(value, dict):
+        return {key: finite(item) for key, item in value.items()}
     return None if isinstance(value, float) and not math.isfinite(value) else value

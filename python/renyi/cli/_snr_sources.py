@@ -7,17 +7,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._modulations.reading import band_levels
+from .._modulations.result import WaveformResult, bits_db
+from .._modulations.tuning import Tuning
 from .._recordings import BLOCK, Recording
 from .._snr import SnrResult, snr
+from .._snr.fields import Status
 from .._snr.result import READINGS, stacked
-from .._waveform.blind import is_found
+from .._waveform.follower import Follower
 from .._waveform.oversampling import ALIKE, BEYOND_ECHOES, OversamplingWatch
-from .._waveform.receiver import Receiver
-from .._waveform.result import WaveformResult, bits_db
-from .._waveform.stream import missed_signal, read_blocks, search
-from .._waveform.tuning import Tuning
+from .._waveform.recording import missed_signal
 from .._windows import Windows, windows_of
-from ._report import with_progress
+from ._report import channel_blocks
 
 _FLAGS = "give --symbol-rate (a rate, or auto)"
 
@@ -35,9 +36,7 @@ def _samples(
     args: argparse.Namespace, recording: Recording, multiple: int = 1
 ) -> Iterator[NDArray]:
     size = BLOCK // recording.channels
-    size = size // multiple * multiple or size
-    for block in with_progress(recording.blocks(size), recording.length):
-        yield np.ascontiguousarray(block[:, args.channel or 0])
+    return channel_blocks(recording, args.channel, size // multiple * multiple or size)
 
 
 class SymbolSource:
@@ -102,23 +101,30 @@ class WaveformSource:
             args.window,
             recording.real,
         )
-        self._receiver = Receiver(args.constellation, tuning)
+        self._follower = Follower(args.constellation, tuning)
         self._start: NDArray | None = None
 
     def batches(self) -> Iterator[Batch]:
-        args, recording, receiver = self._args, self._recording, self._receiver
-        blocks, skipped = _samples(args, recording), 0
-        if receiver.tuning.symbol_rate is None:
-            found, skipped, blocks = search(blocks, args.constellation, receiver.tuning)
-            if not is_found(found):
-                raise ValueError(f"found no symbol rate in {recording.name}: {found.cause}")
-            receiver.follow(found)
-            if skipped and recording.length is not None:  # Unlike a pipe, a file can be read again.
-                blocks, skipped = _samples(args, recording), 0
-        for windows in read_blocks(map(self._remember, blocks), receiver, skipped):
-            offsets, results, symbols = zip(*windows, strict=True)
+        follower, idle = self._follower, True
+        for windows in follower.read_all(
+            map(self._remember, _samples(self._args, self._recording))
+        ):
+            results = [window.result for window in windows]
+            idle = idle and all(result.status is not Status.MISMATCH for result in results)
+            if idle and follower.tuning.symbol_rate is None:
+                name, cause = self._recording.name, results[-1].cause
+                raise ValueError(f"found no symbol rate in {name}: {cause}")
             result = stacked(WaveformResult, results)
+            offsets, symbols = [w.offset for w in windows], [w.symbols for w in windows]
             yield Batch(offsets, result, result.ebn0_db, symbols)
+
+    def others(self) -> list[dict[str, float]]:
+        """The other signals in the band, the strongest first."""
+        rate = self._follower.tuning.sample_rate
+        return [
+            {"center": float(band.box.center * rate), **band_levels(band, rate)}
+            for band in self._follower.others
+        ]
 
     def _remember(self, block: NDArray) -> NDArray:
         if self._start is None:
@@ -129,9 +135,10 @@ class WaveformSource:
         """Where nothing was read, what a blind search finds at the start of the recording."""
         if share_read or self._start is None or self._args.symbol_rate == "auto":
             return []
-        missed = missed_signal(self._start, self._args.constellation, self._receiver.tuning)
+        missed = missed_signal(self._start, self._args.constellation, self._follower.tuning)
         if missed is None:
             return []
         rate, center = missed.found.symbol_rate, missed.found.center
-        flag = f"--symbol-rate {rate:.5g}" if missed.wrong_rate else f"--center {center:.0f}"
-        return [f"a signal of {rate:.0f} Bd lies at {center:.0f} Hz: try {flag}"]
+        flags = [f"--symbol-rate {rate:.5g}"] * missed.wrong_rate
+        flags += [f"--center {center:.0f}"] * missed.wrong_center
+        return [f"a signal of {rate:.0f} Bd lies at {center:.0f} Hz: try {' '.join(flags)}"]

@@ -10,16 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
+from .._modulations.result import DERIVED, LEVELS, median_error, of_the_signal
 from .._recordings import open_recording
 from .._snr.fields import Cause, Impairment, Status
 from .._snr.pool import Pool, Pooled
 from .._snr.result import READINGS, readings_only
-from .._waveform.result import DERIVED
 from . import _options
 from ._report import Z95, Log, median, show, tally
 from ._snr_sources import Batch, SymbolSource, WaveformSource
 
-_WAVEFORM = ("cn0_dbhz", "ebn0_db", "carrier_hz", "symbol_rate", "rolloff")
+_WAVEFORM = ("ebn0_db", "carrier_hz", "symbol_rate", "rolloff")
+_OTHERS_SHOWN = 3
 _SET_ASIDE = (Impairment.IMPULSES, Impairment.GAPS, Impairment.CLIPPING)
 _IMPAIRMENTS: dict[str, str] = {
     Impairment.ISI: "intersymbol interference",
@@ -83,27 +84,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="threads for a file of symbols (default: one per core, up to 4)",
     )
-    _options.add_input_flags(parser).add_argument(
-        "--channel", type=_options.count, metavar="K", help="which of several to read, from 0"
-    )
+    _options.add_channel_flag(_options.add_input_flags(parser))
     _options.add_output_flags(parser, "SNR against time, and the constellation")
 
 
 def run(args: argparse.Namespace) -> int:
     recording = open_recording(args.file, args.format, channels=args.channels)
     _options.check_outputs(args, [recording])
-    if (args.channel or 0) >= recording.channels or (
-        args.channel is None and recording.channels > 1
-    ):
-        raise ValueError(
-            f"{recording.name} has {recording.channels} channel(s): choose one with --channel, "
-            f"from 0 to {recording.channels - 1}"
-        )
+    _options.check_channel(args, recording)
     sample_rate = args.sample_rate or recording.sample_rate
     oversampled = args.symbol_rate is not None
     source = (WaveformSource if oversampled else SymbolSource)(args, recording, sample_rate)
     figures = _WAVEFORM if oversampled else ("ebn0_db",) if args.code_rate else ()
-    kept = ("snr_db", "named", *figures, *(["std_db"] if args.plot else []))
+    kept = ("snr_db", "named", *figures, *(["std_db", "idle"] if args.plot else []))
+    kept += (*LEVELS, "center", "duration", "refused") if oversampled else ()
     pool, example = Pool(), None
     names: dict[str, int] = {}
     with Log(args.csv, sample_rate, kept, ("status", "cause")) as log:
@@ -118,12 +112,16 @@ def run(args: argparse.Namespace) -> int:
                 readings_only(columns, *DERIVED),
                 **numbers,
                 named=np.array(named, np.uint8),
+                idle=batch.result.status == Status.NO_SIGNAL,
+                refused=batch.result.status == Status.MISMATCH,
             )
             if args.plot:
                 example = _better_example(example, batch)
     pooled = pool.pooled()
     pooled = pooled._replace(counted=pooled.counted[: log.windows])  # Ctrl-C can part the two.
     summary = {"file": recording.name} | _reading(pooled, log, list(names), figures)
+    if isinstance(source, WaveformSource):
+        summary |= _levels(pooled.counted, log) | {"other_signals": source.others()}
     summary |= {
         "sample_rate": sample_rate,
         "window": args.window,
@@ -195,6 +193,31 @@ def _reading(
     return summary
 
 
+def _levels(counted: NDArray, log: Log) -> dict[str, Any]:
+    """The figures that a signal has even if its symbols were refused."""
+    own = of_the_signal(counted, log["refused"], log["cn0_dbhz"])
+    levels = {name: median(log[name][own]) for name in (*LEVELS, "center")}
+    if own.any():
+        levels["cn0_std_db"] = median_error(log["cn0_dbhz"][own], log["cn0_std_db"][own])
+    return levels
+
+
+def _level_lines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    if summary.get("cn0_dbhz") is not None:
+        half = Z95 * summary["cn0_std_db"]
+        yield "C/N0", f"{summary['cn0_dbhz']:.2f} dB-Hz +/- {half:.2f} (95%)"
+        band = "{band_snr_db:.2f} dB in {bandwidth:.6g} Hz about {center:.0f} Hz".format(**summary)
+        yield "In-band SNR", band
+
+
+def _other_lines(others: list[dict[str, float]]) -> Iterator[tuple[str, str]]:
+    for other in others[:_OTHERS_SHOWN]:
+        text = "{bandwidth:.5g} Hz wide at {center:.0f} Hz, C/N0 {cn0_dbhz:.1f} dB-Hz"
+        yield "Other signal", text.format(**other)
+    if len(others) > _OTHERS_SHOWN:
+        yield "Other signal", "and more, which gr-renyi survey lists"
+
+
 def _causes(log: Log) -> list[str]:
     """Why windows gave no reading, the commonest cause first."""
     causes = [
@@ -216,6 +239,7 @@ def _lines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "File", summary["file"]
     if not summary["reliable"]:
         yield "Es/N0", f"no reading: {summary['cause']}"
+        yield from _level_lines(summary)
     else:
         least = "at least " if summary["snr_db"] == _core.max_snr_db else ""
         text = f"{least}{summary['snr_db']:.2f} dB +/- {Z95 * summary['std_db']:.2f} (95%)"
@@ -224,8 +248,7 @@ def _lines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "Es/N0", text
         if summary["ebn0_db"] is not None:
             yield "Eb/N0", f"{summary['ebn0_db']:.2f} dB"
-        if "cn0_dbhz" in summary:
-            yield "C/N0", f"{summary['cn0_dbhz']:.2f} dB-Hz"
+        yield from _level_lines(summary)
         names = summary["constellations"]
         shares = ", ".join(f"{name.upper()} in {count}" for name, count in names.items())
         yield "Constellation", shares if len(names) > 1 else summary["constellation"].upper()
@@ -242,5 +265,6 @@ def _lines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
     if summary["counted"] not in (0, sum(summary["statuses"][status] for status in READINGS)):
         windows += f", of which {summary['counted']} count"
     yield "Windows", windows
+    yield from _other_lines(summary.get("other_signals", []))
     for note in summary["notes"]:
         yield "Note", note

@@ -11,6 +11,7 @@ from .impairments import *  # noqa: F403
 from .plots import *  # noqa: F403
 from .results import *  # noqa: F403
 from .scenarios import *  # noqa: F403
+from .scenes import *  # noqa: F403
 from .sources import *  # noqa: F403
 from .sweeps import *  # noqa: F403
 from .thesis import *  # noqa: F403

@@ -8,29 +8,28 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import _core
 from .._constellations import constellation
 from .._snr.fields import KINDS, Status, Words
 from .._snr.pool import POOLED, Pool
-from .._snr.result import SnrResult, changed, stacked
+from .._snr.result import SnrResult, changed, stacked, with_gain
 from .._snr.values import Floats
-from .tuning import GUARD, SHORTEST
+from .tuning import SHORTEST
 
 
 class FrontCause(Words):
     """The front end's own reasons for no reading, beside the estimator's `Cause`."""
 
-    TOO_SHORT = f"too short: the front end needs {SHORTEST + 2 * GUARD} symbols"
+    TOO_SHORT = f"too short: a symbol clock needs {SHORTEST} symbols to show"
     NO_BAND = "no signal stands above the noise within the search range"
     NO_SIGNAL = "no signal of this symbol rate stands above the noise within the search range"
-    NO_RATE = (
-        "a signal is there but shows no symbol clock: it is FSK, OQPSK, OFDM or unmodulated, or "
-        "too weak for its symbol rate to be found"
-    )
-    NO_CLOCK = (
-        "a signal is there but shows no symbol clock at this rate: the symbol rate or the center "
-        "is wrong, or the signal is FSK, OQPSK, OFDM or unmodulated"
+    NO_RATE = "a signal is there, but it shows no symbol clock of PSK or QAM"
+    NO_CLOCK = "a signal is there, but it shows no symbol clock of PSK or QAM at this symbol rate"
+    LEVEL_ENVELOPE = (
+        "a signal is there with no symbol clock of PSK or QAM at this symbol rate, and its "
+        "envelope is as level as that of FSK"
     )
     FSK = "the envelope is constant, as in FSK or GMSK, which have no constellation"
     TONE = "a tone holds much of the power, as in FSK, on-off keying or a strong interferer"
@@ -47,7 +46,17 @@ class WaveformResult(SnrResult):
     """
 
     cn0_dbhz: Floats
-    """C/N0: Es/N0 times the symbol rate."""
+    """C/N0 of the noise alone, without the signal's own distortion."""
+    cn0_std_db: Floats
+    """The standard error of `cn0_dbhz` and of `band_snr_db`."""
+    band_snr_db: Floats
+    """The signal's power over that of the noise within `bandwidth`."""
+    bandwidth: Floats
+    """The band that holds 99% of the power, in Hz."""
+    power_db: Floats
+    """The signal's power, in dB of the input's units."""
+    duration: Floats
+    """The time that the result stands for, in seconds."""
     ebn0_db: Floats
     """Es/N0 per information bit, where a code rate was given."""
     carrier_hz: Floats
@@ -60,10 +69,13 @@ class WaveformResult(SnrResult):
     """That of the root raised cosine that matches the signal best."""
 
 
-DERIVED = ("cn0_dbhz", "ebn0_db")
+DERIVED = ("ebn0_db",)
 """The fields that follow from `snr_db`."""
+LEVELS = ("cn0_dbhz", "cn0_std_db", "band_snr_db", "bandwidth", "power_db")
+"""The fields that a signal has even if its symbols cannot be read."""
 _NO_NUMBERS = dict.fromkeys(
-    [*(name for name, kind in KINDS.items() if kind in ("level", "power")), *DERIVED], math.nan
+    [*(name for name, kind in KINDS.items() if kind in ("level", "power")), *DERIVED, *LEVELS],
+    math.nan,
 )
 _BLANKS = {"candidate": "", "count": 0, "flag": False, "impairments": ()}
 
@@ -89,6 +101,12 @@ def refused(result: WaveformResult, cause: Words) -> WaveformResult:
     return changed(result, status=Status.MISMATCH, cause=cause, **_NO_NUMBERS)
 
 
+def scaled(result: WaveformResult, scale: float) -> WaveformResult:
+    """The result of samples that are `scale` times as large."""
+    power_db = result.power_db + 20 * math.log10(scale)
+    return changed(with_gain(result, scale * scale), power_db=power_db)
+
+
 @functools.lru_cache
 def bits_db(points: int | str, code_rate: float | None) -> float:
     """Es/N0 less Eb/N0 for a constellation's size or name; NaN without a code rate."""
@@ -109,4 +127,20 @@ def pooled(windows: Sequence[WaveformResult]) -> WaveformResult:
         values[name] = getattr(typical, name) + whole.snr_db - typical.snr_db
     for name in ("symbol_rate", "rolloff") if counted.any() else ():
         values[name] = float(np.nanmedian(getattr(batch, name)[counted]))
+    own = of_the_signal(counted, batch.status == Status.MISMATCH, batch.cn0_dbhz)
+    if own.any():
+        values |= {name: float(np.median(getattr(batch, name)[own])) for name in LEVELS}
+        values["cn0_std_db"] = median_error(batch.cn0_dbhz[own], batch.cn0_std_db[own])
+    values["duration"] = float(batch.duration[own if own.any() else ...].sum())
     return changed(typical, **values)
+
+
+def of_the_signal(counted: NDArray, refused: NDArray, cn0_dbhz: NDArray) -> NDArray:
+    """The windows whose levels count: those of the reading, or without one the refused ones."""
+    return (counted if counted.any() else refused) & np.isfinite(cn0_dbhz)
+
+
+def median_error(values: NDArray, errors: NDArray) -> float:
+    """The standard error of a median: from the values' own, or their spread if that is more."""
+    spread = max(np.median(errors), 1.4826 * np.median(abs(values - np.median(values))))
+    return float(spread * math.sqrt((math.pi / 2 if len(values) > 2 else 1) / len(values)))

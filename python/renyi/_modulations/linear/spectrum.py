@@ -7,16 +7,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from .fft import fast_length, samples_of, spectrum_of
+from ..._fft import fast_length, power, samples_of, spectrum_of
 
 REACH = 0.25
 """How far from a guess the centre is sought, in symbol rates."""
 CELLS = 64
 """Cells of the averaged spectrum per symbol rate."""
-
-
-def power(x: NDArray) -> NDArray:
-    return np.square(x.real) + np.square(x.imag)
 
 
 def phasor(cycles: NDArray) -> NDArray[np.complex64]:
@@ -173,15 +169,3 @@ class Spectrum:
             found.append(float(best + 0.5) * self._cell)
             excess[abs(cells - best) * self._cell < 0.5] = 0
         return found
-
-    def occupied(self, center: float, reach: float) -> bool:
-        """Whether anything within `reach` stands above the floor on both its sides."""
-        span = round(0.2 / self._cell)
-        padded = np.concatenate([self._smooth[span // 2 - span + 1 :], self._smooth])
-        padded = np.concatenate([padded, self._smooth[: span // 2]])
-        levels = np.convolve(padded, np.ones(span), "valid")
-        cells = self._cells_within(center, reach + REACH)
-        top = cells[levels.take(cells, mode="wrap").argmax()]
-        side = np.arange(round(3 / self._cell))
-        floor = max(levels.take(top + way * side, mode="wrap").min() for way in (-1, 1))
-        return bool(levels[top % len(levels)] > floor * (1 + 30 / math.sqrt(self.symbols)))

@@ -1,38 +1,34 @@
 """Chunk after chunk from samples to readings, following the carrier."""
 
+import copy
 import dataclasses
 import math
 from collections import deque
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _constellations, _core
-from .._snr.blind import SnrReader
-from .._snr.fields import Cause, Status, Words
-from .._snr.result import READINGS, SnrResult, with_gain
-from .._windows import keep_freed_memory
-from .result import FrontCause, WaveformResult, bits_db, refused, unread
-from .spectrum import REACH, Spectrum, power
+from ... import _constellations, _core
+from ..._fft import power
+from ..._snr.blind import SnrReader
+from ..._snr.fields import Cause, Impairment, Status, Words
+from ..._snr.result import READINGS, SnrResult, changed, with_gain
+from ..._windows import keep_freed_memory
+from ..family import NO_SYMBOLS, Window
+from ..result import FrontCause, WaveformResult, bits_db, refused, unread
+from ..tuning import CLOCK_ERROR, GUARD, SHORTEST, Tuning
+from .antipodal import steadied
+from .spectrum import REACH, Spectrum
 from .sync import Lock, matched_symbols, synchronise
-from .tuning import SHORTEST, Tuning
 
-_NO_SYMBOLS = np.empty(0, np.complex64)
 _STEADY = 0.004
 """A drift in symbol rates per chunk that neither the matched filter nor the estimator minds."""
-
-
-class Window(NamedTuple):
-    """What the receiver made of one window. The status and the cause are enums."""
-
-    offset: int
-    """The window's first sample."""
-    result: WaveformResult
-    symbols: NDArray[np.complex64]
-    """At any scale, with the carrier left in."""
+_JUMP_GUARD = 48
+"""Symbols that are left out on each side of a jump of the clock, whose time is known no better."""
+_MOST_JUMPS = 8
 
 
 def acquire(spectrum: Spectrum, guess: float, rolloff: float) -> tuple[Spectrum, Lock] | None:
@@ -52,15 +48,33 @@ def acquire(spectrum: Spectrum, guess: float, rolloff: float) -> tuple[Spectrum,
     return spectrum, lock
 
 
+def _between_jumps(spectrum: Spectrum, lock: Lock, rolloff: float) -> tuple[list[Lock], int]:
+    """Locks on the stretches between the jumps of the clock, and the number of jumps."""
+    locks, pending, jumps = [], [lock], 0
+    while pending:
+        whole = pending.pop()
+        if whole.jump is None or jumps == _MOST_JUMPS:
+            locks.append(whole)
+            continue
+        guard = min(_JUMP_GUARD / spectrum.symbols, (lock.stop - lock.start) / 16)
+        spans = (whole.start, whole.jump - guard), (whole.jump + guard, whole.stop)
+        spans_to_lock = [s for s in spans if (s[1] - s[0]) * spectrum.symbols >= SHORTEST]
+        parts = [synchronise(spectrum, whole.center, rolloff, span) for span in spans_to_lock]
+        found = [part for part in parts if part is not None]
+        pending += found or [dataclasses.replace(whole, jump=None)]
+        jumps += bool(found)
+    return sorted(locks, key=lambda part: part.start), jumps
+
+
 def _objection(
-    result: SnrResult, symbols: NDArray, spectrum: Spectrum, lock: Lock
+    result: SnrResult, symbols: NDArray, spectrum: Spectrum, lock: Lock, tones: bool = True
 ) -> FrontCause | None:
     """Why the spectrum is not that of the linear modulation that the symbols seem to be."""
     if lock.frequency_modulated:
         return FrontCause.FSK
     if result.status not in (*READINGS, Status.MISMATCH):
         return None
-    duty = lock.stop - lock.start
+    duty = spectrum.filled - 2 * GUARD / spectrum.symbols
     step, tone = spectrum.shape(lock.center)
     signal: float
     total: float
@@ -72,7 +86,7 @@ def _objection(
     else:  # A mismatch has no powers, so the band's height stands for the signal.
         total = float(power(symbols).mean()) * duty
         signal = min(step, total) if step > 0 else total
-    if tone > max(0.35 * step, 0.2 * signal) and result.constellation != "custom":
+    if tones and tone > max(0.35 * step, 0.2 * signal) and result.constellation != "custom":
         return FrontCause.TONE
     # Any Nyquist pulse gives 1/2, and real transmitters' narrower ones about half that.
     edge = lock.edge * total / signal
@@ -81,7 +95,14 @@ def _objection(
     return FrontCause.NARROW if edge < 0.12 else None
 
 
-class Receiver:
+def _with_gap(result: WaveformResult, lost: float) -> WaveformResult:
+    """The result of a window that lost this share of its symbols to dropped samples."""
+    names = tuple(str(i) for i in Impairment if i is Impairment.GAPS or i in result.impairments)
+    rejected = lost + (1 - lost) * result.rejected_fraction
+    return changed(result, impairments=names, rejected_fraction=rejected)
+
+
+class LinearReceiver:
     """Reads chunks of any length. It remembers only where the carrier has just been."""
 
     def __init__(self, constellation: Any, tuning: Tuning) -> None:
@@ -93,64 +114,65 @@ class Receiver:
         self.last_center: float | None = None
         """In Hz."""
         self._path: deque[tuple[float, float]] = deque(maxlen=3)  # (sample, carrier in Hz)
+        self._reached = 0
 
-    def follow(self, found: WaveformResult) -> None:
-        """Go on with the signal that a blind search found."""
-        self.tuning = dataclasses.replace(self.tuning, symbol_rate=found.symbol_rate)
-        self.last_center = found.center
+    def tuned(self, tuning: Tuning) -> "LinearReceiver":
+        """Another receiver for the same constellation, without the cost of setting it up."""
+        other = copy.copy(self)
+        other.tuning, other.last_center, other._path = tuning, None, deque(maxlen=3)
+        return other
 
-    def read(self, samples: NDArray, offset: int = 0) -> list[Window]:
-        """The windows of a contiguous complex64 or float32 chunk that starts at `offset`."""
+    def read(self, samples: NDArray, offset: int, band: tuple[float, float] | None) -> list[Window]:
+        """As `Receiver.read`."""
         tuning = self.tuning
         length = len(samples) - 2 * tuning.guard
         count = max(1, round(length / tuning.step))
         edges = [tuning.guard + length * i // count for i in range(count + 1)]
 
         def failed(status: Status, cause: Words) -> list[Window]:
-            return [Window(offset + e, unread(status, cause), _NO_SYMBOLS) for e in edges[:-1]]
+            result = unread(status, cause)
+            return [Window(offset + a, b - a, result, NO_SYMBOLS) for a, b in pairwise(edges)]
 
         if length < SHORTEST * tuning.ratio:
             return failed(Status.INVALID, FrontCause.TOO_SHORT)
         if not np.isfinite(samples.view(np.float32)).all():
             return failed(Status.INVALID, Cause.NOT_FINITE)
         spectrum = Spectrum(samples, tuning.ratio)
-        if drift := self._doppler_rate():
+        if offset + edges[0] == self._reached and (drift := self._doppler_rate()):
             spectrum = spectrum.without_drift(drift, spectrum.filled / 2)
-        found = self._search(spectrum)
+        found = self._search(spectrum, band)
         if found is None:
             self._path.clear()
-            center, reach = self._range()
-            if self.last_center is not None and reach == 0:
-                center = self.last_center / tuning.baud
-            if spectrum.occupied(center, reach):
-                return failed(Status.MISMATCH, FrontCause.NO_CLOCK)
             return failed(Status.NO_SIGNAL, FrontCause.NO_SIGNAL)
-        spectrum, lock = found
-        times, symbols = matched_symbols(spectrum, lock)
+        spectrum, whole = found
+        locks, jumps = _between_jumps(spectrum, whole, tuning.rolloff)
+        lock = max(locks, key=lambda part: part.stop - part.start)
+        times, symbols = map(
+            np.concatenate, zip(*(matched_symbols(spectrum, part) for part in locks), strict=True)
+        )
         times *= len(spectrum.bins)
         cuts = np.searchsorted(times, edges).tolist()
         windows = []
-        for start, first, last in zip(edges, cuts, cuts[1:], strict=False):
-            # A window that a burst barely touches has no reading of its own.
-            if last - first < max(_core.min_window - 4, min(SHORTEST, tuning.window) // 2):
-                windows.append(
-                    Window(
-                        offset + start, unread(Status.NO_SIGNAL, FrontCause.NO_SIGNAL), _NO_SYMBOLS
-                    )
-                )
-                continue
-            # Clock error can leave the shortest windows a symbol short.
-            last = min(max(last, first + _core.min_window), len(symbols))
-            these = symbols[min(first, last - _core.min_window) : last]
-            result = self._describe(these, spectrum, lock)
-            windows.append(Window(offset + start, result, these))
+        for (start, stop), (first, last) in zip(pairwise(edges), pairwise(cuts), strict=True):
+            result, these = unread(Status.NO_SIGNAL, FrontCause.NO_SIGNAL), NO_SYMBOLS
+            if last - first >= max(_core.min_window - 4, min(SHORTEST, tuning.window) // 2):
+                lost = 1 - (last - first + 1) * tuning.ratio / (stop - start) if jumps else 0
+                # Clock error can leave the shortest windows a symbol short.
+                last = min(max(last, first + _core.min_window), len(symbols))
+                these = symbols[min(first, last - _core.min_window) : last]
+                result = self._describe(these, spectrum, lock)
+                if lost > CLOCK_ERROR:
+                    result = _with_gap(result, lost)
+            windows.append(Window(offset + start, stop - start, result, these, whole.steady))
             if result.status in READINGS:
                 self.last_center = result.center
         middle = len(windows) // 2
         result = windows[middle].result
         # Bursts may come from several senders, so only an unbroken signal predicts its drift.
-        unbroken = len(symbols) * tuning.ratio > 0.9 * length
-        if unbroken and result.status in READINGS and math.isfinite(result.frequency_offset):
+        if offset + edges[0] != self._reached:
+            self._path.clear()
+        self._reached = offset + edges[-1]
+        if whole.steady and result.status in READINGS and math.isfinite(result.frequency_offset):
             self._path.append((offset + (edges[middle] + edges[middle + 1]) / 2, result.carrier_hz))
         else:
             self._path.clear()
@@ -175,8 +197,19 @@ class Receiver:
             return (t.ratio / 4, t.ratio / 4) if t.real else (0, t.ratio / 2)
         return (t.center or 0) / t.baud, (t.search_width or 0) / t.baud
 
-    def _guesses(self, spectrum: Spectrum) -> Iterator[float]:
+    def _guesses(self, spectrum: Spectrum, band: tuple[float, float] | None) -> Iterator[float]:
         center, reach = self._range()
+        if band is not None:
+            low, high = (edge / self.tuning.baud for edge in band)
+            known = (
+                c / self.tuning.baud
+                for c in (self.last_center, self.tuning.center)
+                if c is not None
+            )
+            yield (low + high) / 2
+            yield from (c for c in known if low < c < high)
+            yield from spectrum.bands_within((low + high) / 2, (high - low) / 2)
+            return
         if self.last_center is not None:
             yield self.last_center / self.tuning.baud
         if self.tuning.center is not None:
@@ -184,10 +217,12 @@ class Receiver:
         if reach:
             yield from spectrum.bands_within(center, reach)
 
-    def _search(self, spectrum: Spectrum) -> tuple[Spectrum, Lock] | None:
+    def _search(
+        self, spectrum: Spectrum, band: tuple[float, float] | None
+    ) -> tuple[Spectrum, Lock] | None:
         center, reach = self._range()
         tried: list[float] = []
-        for guess in self._guesses(spectrum):
+        for guess in self._guesses(spectrum, band):
             if any(abs(guess - other) < REACH / 2 for other in tried):
                 continue
             tried.append(guess)
@@ -199,8 +234,26 @@ class Receiver:
                 return found
         return None
 
+    def _verdict(
+        self, symbols: NDArray, spectrum: Spectrum, lock: Lock
+    ) -> tuple[SnrResult, FrontCause | None]:
+        result = self._estimate(symbols)
+        objection = _objection(result, symbols, spectrum, lock)
+        if objection not in (None, FrontCause.TONE) or (not objection and self._is_bpsk(result)):
+            return result, objection
+        if self._points in (None, 2) and (steady := steadied(symbols)) is not None:
+            again = self._estimate(steady)
+            # Unscrambled data has tones of its own.
+            if self._is_bpsk(again) and not _objection(again, steady, spectrum, lock, tones=False):
+                return again, None
+        return result, objection
+
+    def _is_bpsk(self, result: SnrResult) -> bool:
+        return result.status in READINGS and (self._points == 2 or result.constellation == "bpsk")
+
     def _describe(self, symbols: NDArray, spectrum: Spectrum, lock: Lock) -> WaveformResult:
-        tuning, result = self.tuning, self._estimate(symbols)
+        tuning = self.tuning
+        result, objection = self._verdict(symbols, spectrum, lock)
         symbol_rate = tuning.baud * lock.cycles / spectrum.symbols
         center = lock.center * tuning.baud
         # The symbols show the carrier modulo the ambiguity, and the spectrum says which one it is.
@@ -211,9 +264,16 @@ class Receiver:
         # Further off, it is the turn of a modulation such as pi/4-QPSK.
         carrier = center + (offset * symbol_rate if abs(offset) < 0.04 else 0)
 
+        cn0_dbhz = result.snr_db + 10 * math.log10(symbol_rate)
+        bandwidth = symbol_rate * (1 + lock.rolloff / 2)  # Holds 99% of a root raised cosine.
         values: dict[str, Any] = vars(result) | {
             "frequency_offset": offset,
-            "cn0_dbhz": result.snr_db + 10 * math.log10(symbol_rate),
+            "cn0_dbhz": cn0_dbhz,
+            "cn0_std_db": result.std_db,
+            "band_snr_db": cn0_dbhz - 10 * math.log10(bandwidth),
+            "bandwidth": bandwidth,
+            "power_db": 10 * math.log10(result.signal_power * spectrum.scale**2 or math.nan),
+            "duration": math.nan,
             "ebn0_db": result.snr_db
             - bits_db(self._points or result.constellation, tuning.code_rate),
             "carrier_hz": carrier,
@@ -222,7 +282,6 @@ class Receiver:
             "rolloff": lock.rolloff,
         }
         described = WaveformResult(**values)
-        objection = _objection(result, symbols, spectrum, lock)
         if objection or result.status is Status.MISMATCH:
             return refused(described, objection or Cause(result.cause))
         return with_gain(described, spectrum.scale**2)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _core
+from . import _core
 
 
 def fast_length(count: float) -> int:
@@ -13,6 +13,10 @@ def fast_length(count: float) -> int:
     from scipy.fft import next_fast_len
 
     return 16 * next_fast_len(math.ceil(count / 16), real=True)
+
+
+def power(x: NDArray) -> NDArray:
+    return np.square(x.real) + np.square(x.imag)
 
 
 def spectrum_of(x: NDArray, size: int | None = None) -> NDArray[np.complex64]:

@@ -1,4 +1,4 @@
-"""Feed-forward synchronisation of one chunk: burst, symbol clock, pulse shape and symbols.
+"""Feed-forward synchronisation of one chunk: symbol clock, pulse shape and symbols.
 
 A linearly modulated signal carries the same data at f and at f minus the symbol rate, so its two
 band edges are copies of each other. Their product shows the clock, and their ratio the pulse.
@@ -12,16 +12,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .fft import fast_length, samples_of, spectrum_of
-from .spectrum import CELLS, Spectrum, peak_offset, phasor, power, root_raised_cosine
-from .tuning import CLOCK_ERROR, GUARD, SHORTEST
+from ..._fft import fast_length, power, samples_of, spectrum_of
+from ..tuning import CLOCK_ERROR, GUARD
+from .spectrum import CELLS, Spectrum, peak_offset, phasor, root_raised_cosine
 
 _LINE = 11
 """Noise passes for a clock at one given rate with a chance of exp(-_LINE)."""
+_LEAST_JUMP = 0.03
+"""In symbols. The timing error that a smaller jump leaves is 40 dB down."""
 _EDGE = 0.625
 """The width of the band that is taken about each edge."""
 _BLOCK = 40
-"""Samples of an edge band per block of the burst search: 64 symbols."""
+"""Samples of an edge band per block of the test for a steady power: 64 symbols."""
 
 
 @dataclass(frozen=True)
@@ -40,14 +42,20 @@ class Lock:
     """The density that the band edges share, over the mid-band density: 1/2 without noise."""
     frequency_modulated: bool
     """Whether the skirts beyond the edges cancel the clock's line, as a constant envelope does."""
+    steady: bool
+    """Whether the power holds throughout, as it does not where a burst starts or ends."""
+    jump: float | None
+    """A time at which the clock jumps, as it does where samples were dropped."""
 
     @property
     def middle(self) -> float:
         return (self.start + self.stop) / 2
 
 
-def synchronise(spectrum: Spectrum, center: float, rolloff: float) -> Lock | None:
-    """The lock on a signal near `center`, or None where no symbol clock shows."""
+def synchronise(
+    spectrum: Spectrum, center: float, rolloff: float, span: tuple[float, float] = (0, 1)
+) -> Lock | None:
+    """The lock on a signal near `center` during `span`, or None where no symbol clock shows."""
     symbols = spectrum.symbols
     size, shift = fast_length(_EDGE * symbols / 2) * 2, round(symbols)
     upper = round((center + 0.5) * symbols) - size // 2
@@ -62,19 +70,15 @@ def synchronise(spectrum: Spectrum, center: float, rolloff: float) -> Lock | Non
     bands = samples_of(bands)
 
     powers = power(bands[4:])
-    start, stop = GUARD / symbols, spectrum.filled - GUARD / symbols
+    start, stop = max(GUARD / symbols, span[0]), min(spectrum.filled - GUARD / symbols, span[1])
     first, last = math.ceil(start * size), int(stop * size)
-    burst = _burst(powers.sum(axis=0)[first:last])
-    if burst is not None:
-        first, last = first + burst[0], first + burst[1]
-        start, stop = first / size, last / size
     half = (last - first) // 2
     last = first + 2 * half
     above, below, high, low, mid, matched_high, matched_low = bands[:, first:last]
     line = _line(matched_high * matched_low.conj(), symbols / size, rolloff)
     if line is None:
         return None
-    rate, phase = line
+    rate, phase, jump = line
     cycles, clock = shift + rate * size, phasor(rate * np.arange(2 * half) + phase)
 
     low = low * clock
@@ -93,42 +97,23 @@ def synchronise(spectrum: Spectrum, center: float, rolloff: float) -> Lock | Non
         pulse.step / (half / size * symbols),
         pulse.shared * size * size / 4 / float(powers[0, first:last].sum()),
         bool(skirts.sum() < -margin),
+        _is_steady(powers.sum(axis=0)[first:last]),
+        None if jump is None else (first + jump) / size,
     )
 
 
-def _burst(powers: NDArray) -> tuple[int, int] | None:
-    """The longest stretch at the higher of two clearly different power levels, if there are two."""
-    count = len(powers) // _BLOCK
-    if count < 4:
-        return None
-    levels = powers[: count * _BLOCK].reshape(count, _BLOCK).sum(axis=1) / _BLOCK
-    if levels.max() <= 3 * levels.min():
-        return None
-    # The floor keeps digital silence from outweighing every other difference.
-    logs = np.log(levels + 1e-4 * levels.mean())
-    threshold = logs.mean()
-    for _ in range(4):
-        low, high = logs[logs <= threshold].mean(), logs[logs > threshold].mean()
-        threshold = (low + high) / 2
-    if high - low < math.log(1.8):
-        return None
-    runs = np.flatnonzero(np.diff(logs > threshold, prepend=False, append=False)).reshape(-1, 2)
-    first, last = runs[(runs[:, 1] - runs[:, 0]).argmax()].tolist()
-    # Each end is where the running sum of power over the mean level turns, less the pulse's tail.
-    balance = np.cumsum(powers - (math.exp(low) + math.exp(high)) / 2, dtype=float)
-
-    def end(block: int, way: int) -> int:
-        near = slice(max(block - 1, 0) * _BLOCK, (block + 1) * _BLOCK)
-        return near.start + int((way * balance[near]).argmin()) + way * _BLOCK // 5
-
-    first, last = end(first, 1), end(last, -1)
-    return (first, last) if last - first >= SHORTEST * _EDGE else None
+def _is_steady(powers: NDArray) -> bool:
+    levels = powers[: len(powers) // _BLOCK * _BLOCK].reshape(-1, _BLOCK).sum(axis=1)
+    return bool(levels.max() <= 3 * levels.min())
 
 
 def _line(
     product: NDArray, symbols_per_sample: float, rolloff: float
-) -> tuple[float, float] | None:
-    """The line near 0 Hz in the edges' product: cycles per sample, and cycles at sample 0."""
+) -> tuple[float, float, int | None] | None:
+    """The line near 0 Hz in the edges' product.
+
+    Returns its cycles per sample, its cycles at sample 0, and a sample where its phase jumps.
+    """
     coarse = np.add.reduceat(product, np.arange(0, len(product), 16))
     size = fast_length(8 * len(coarse) + 256)
     # Twice the allowed range is searched, lest a line just outside it show by a side lobe.
@@ -146,7 +131,37 @@ def _line(
     # In noise, the mean of B terms holds over a share s of their power with chance (1 - s)^(B-1).
     if not abs(total) ** 2 > count * float(power(terms).sum()) * -math.expm1(-_LINE / (count - 1)):
         return None
-    return rate, math.atan2(total.imag, total.real) / (2 * math.pi)
+    jump = _jump(terms * (total.conjugate() / abs(total)))
+    return rate, math.atan2(total.imag, total.real) / (2 * math.pi), jump and jump * block
+
+
+def _jump(terms: NDArray) -> int | None:
+    """Where the phase of terms that should all be real and positive takes a step, if it does."""
+    count = len(terms)
+    if count < 16:
+        return None
+    # The differences of neighbours show the scatter of the phase, whatever steps it takes.
+    pairs = terms[1:] + terms[:-1]
+    across = (terms[1:] * terms[:-1].conj()).imag / (abs(pairs) + 1e-30)
+    variance = 2 * float(np.mean(across**2))
+    # A line that was fitted through a step leaves a running sum that strays. Few others do.
+    if (
+        abs(np.cumsum(terms.imag)).max() < math.sqrt(variance * count)
+        and terms.real.sum() > 0.8 * abs(pairs).sum() / 2
+    ):
+        return None
+    # Both sides share one rate, which the step has pulled by less than a cycle over all terms.
+    time = np.arange(count) / count
+    sums = np.cumsum(
+        terms * phasor(-np.outer(np.arange(-48, 49) / 32, time).ravel()).reshape(-1, count), axis=1
+    )
+    split = abs(sums) + abs(sums[:, -1:] - sums)
+    row, last = np.unravel_index(split[:, 2:-3].argmax(), split[:, 2:-3].shape)
+    best, whole = split[row, last + 2], abs(sums[:, -1]).max()
+    # The gain in log-likelihood of a line of amplitude best / count.
+    evidence = (best - whole) * best / count / (variance + 1e-30)
+    step = np.angle((sums[row, -1] - sums[row, last + 2]) * sums[row, last + 2].conj())
+    return int(last) + 3 if evidence > _LINE and abs(step) > 2 * np.pi * _LEAST_JUMP else None
 
 
 class _Pulse(NamedTuple):

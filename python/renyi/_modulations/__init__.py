@@ -1,0 +1,1 @@
+"""From a signal's band to its symbols, and so to its Es/N0."""

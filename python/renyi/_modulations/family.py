@@ -1,0 +1,59 @@
+"""What a family of modulations provides. `reading.FAMILIES` lists those that there are."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._signals.spectrogram import Box
+from .result import WaveformResult
+from .tuning import Tuning
+
+NO_SYMBOLS = np.empty(0, np.complex64)
+
+
+class Window(NamedTuple):
+    """What a receiver made of some samples. The status and the cause are enums."""
+
+    offset: int
+    """The first sample."""
+    length: int
+    result: WaveformResult
+    symbols: NDArray[np.complex64]
+    """At any scale, with the carrier left in. Empty where no symbol clock showed."""
+    steady: bool = False
+    """Whether the signal was on throughout."""
+
+
+class Guess(NamedTuple):
+    """In cycles per sample."""
+
+    symbol_rate: float
+    center: float
+
+
+class Receiver(Protocol):
+    """Reads one signal of a known symbol rate, and remembers where it has just been."""
+
+    tuning: Tuning
+    last_center: float | None
+    """In Hz."""
+
+    def tuned(self, tuning: Tuning) -> "Receiver":
+        """A receiver for another signal."""
+
+    def read(self, samples: NDArray, offset: int, band: tuple[float, float] | None) -> list[Window]:
+        """The windows of contiguous complex64 or float32 samples that start at `offset`.
+
+        `tuning.guard` samples at each end are not read. The signal lies within `band`, in Hz, or
+        for None where `tuning` says.
+        """
+
+
+class Family(NamedTuple):
+    guesses: Callable[[NDArray, Box], Iterator[list[Guess]]]
+    """Proposes rates for the signal in a box of some samples, in groups, the likeliest first. The
+    fit of the symbols decides among them."""
+    receiver: Callable[[Any, Tuning], Receiver]
+    """Takes the constellation that the user named."""

@@ -1,0 +1,80 @@
+"""The symbol rates that a band may have, if its modulation is linear."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._fft import fast_length, power, samples_of, spectrum_of
+from ..._signals.spectrogram import Box
+from ..family import Guess
+from ..tuning import GUARD, SHORTEST
+from .spectrum import Spectrum, cell_levels, contrast, peak_offset, without_tones
+
+_OCCUPIED = 1.17
+"""The occupied bandwidth of a root raised cosine with a roll-off of 0.35, in symbol rates."""
+_LINE = 18
+"""A line is this many times the median beside it: noise passes once in 2^18 bins."""
+
+
+def guesses(samples: NDArray, box: Box) -> Iterator[list[Guess]]:
+    """The lines of the whole band, and then those of the humps within it."""
+    spectrum = Spectrum(samples, 1)
+    yield _lines(spectrum, box.center, box.width / _OCCUPIED)
+    for center, width in _humps(spectrum, box):
+        yield _lines(spectrum, center, width)
+
+
+def _humps(spectrum: Spectrum, box: Box, most: int = 2) -> list[tuple[float, float]]:
+    """The centres and widths of the strongest bands in a box, which distortion may have widened."""
+    count, found = len(spectrum.bins), []
+    width = min(box.width, 0.75)
+    cells, levels = 0, np.empty(0)
+    while width * count > SHORTEST + 2 * GUARD and width > box.width / 8:
+        if width * cells < 24:
+            cells = min(round(64 / width), count)
+            levels = without_tones(cell_levels(spectrum.bins, cells))
+            frequency = ((np.arange(cells) + 0.5) / cells + 0.5) % 1 - 0.5
+        inside, flank = contrast(levels, width * cells)
+        noise = flank / math.sqrt(width * count)
+        excess = np.where(inside > flank + 8 * noise, (inside - flank) * width**0.5, 0)
+        excess[(frequency < box.low) | (frequency > box.high)] = 0
+        if excess.max() > 0:
+            found.append((excess.max(), float(frequency[excess.argmax()]), width))
+        width /= 1.2
+    bands: list[tuple[float, float]] = []
+    for _, center, width in sorted(found, reverse=True):
+        if not any(abs(center - c) < w / 4 and 0.7 < width / w < 1.5 for c, w in bands):
+            bands.append((center, width))
+    return bands[:most]
+
+
+def _lines(spectrum: Spectrum, center: float, width: float, most: int = 3) -> list[Guess]:
+    """The highest lines of the band's squared envelope near its width. Repeated data adds some."""
+    count = len(spectrum.bins)
+    if width * count < SHORTEST:
+        return []
+    half, middle = round(min(width, 0.5) * count), round(center * count)
+    # The squared envelope's spectrum is the autocorrelation of the signal's. Only the edges share
+    # data, so the middle, which would add noise, is left out.
+    inner = round(0.2 * width * count)
+    span = half - inner
+    size = fast_length(2 * span)
+    upper = samples_of(spectrum.band(middle + inner, span), size)
+    lower = samples_of(spectrum.band(middle - half, span), size)
+    # Zero padding halves the bins, lest the line fall between two.
+    lines = power(spectrum_of(upper * lower.conj(), 2 * size))
+    first, last = (2 * (round(share * width * count) - half - inner) for share in (0.65, 1.45))
+    lines = lines.take(np.arange(first, first + (last - first) // 128 * 128), mode="wrap")
+    floor = np.median(lines.reshape(-1, 128), axis=1) + 1e-4 * lines.mean() + 1e-36
+    heights = (lines.reshape(-1, 128) / floor[:, None]).ravel()
+    inside = heights[1:-1]
+    peaks = np.flatnonzero((inside > _LINE) & (inside >= heights[:-2]) & (inside > heights[2:])) + 1
+    rates: list[float] = []
+    for best in peaks[np.argsort(-lines[peaks])][: 8 * most]:
+        peak = best + peak_offset(*np.sqrt(lines[best - 1 : best + 2]))
+        rate = ((first + peak) / 2 + half + inner) / count
+        if all(abs(rate / other - 1) > 0.02 for other in rates):  # Not a side lobe.
+            rates.append(rate)
+    return [Guess(rate, center) for rate in rates[:most]]

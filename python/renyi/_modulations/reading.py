@@ -1,0 +1,229 @@
+"""A signal's pieces through the families: which one reads it, at what rate, and how well."""
+
+import dataclasses
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _core
+from .._fft import power
+from .._signals.spectrogram import Band, Box, baseband
+from .._signals.stream import Chunk
+from .._snr.fields import Cause, Status
+from .._snr.result import READINGS, changed
+from .family import NO_SYMBOLS, Guess, Receiver, Window
+from .linear import LINEAR
+from .result import FrontCause, WaveformResult, refused, unread
+from .tuning import CHUNK, GUARD, SHORTEST, Tuning
+
+FAMILIES = (LINEAR,)
+INSET = 8
+"""Symbols at each end of a burst that are not read, as its power may still be ramping."""
+_DB = 10 / math.log(10)
+_FLOOR_ERROR_DB = 0.1
+"""What the floor's unknown shape under a signal adds to the error of its C/N0."""
+_FILTERED_DB = 45
+"""A carrier this far above what lies beside it may have passed a channel filter, noise and all."""
+
+
+def is_found(result: WaveformResult) -> bool:
+    """Whether the symbol rate and centre hold, even if the constellation does not."""
+    if result.status is Status.MISMATCH:
+        return isinstance(result.cause, Cause)  # The front end has no objection of its own.
+    return result.status in READINGS
+
+
+def merit(windows: list[Window]) -> tuple[bool, bool, float]:
+    """Orders the accounts that receivers give of the same samples."""
+    readings = [w.result.snr_db for w in windows if w.result.status in READINGS]
+    found = any(is_found(window.result) for window in windows)
+    return bool(readings), found, max(readings, default=-math.inf)
+
+
+def read_span(
+    receiver: Receiver, chunk: Chunk, start: float, stop: float, box: Box | None = None
+) -> Iterator[list[Window]]:
+    """The windows from `start` to `stop` in the stream, in groups that are locked together."""
+    tuning, guard = receiver.tuning, receiver.tuning.guard
+    first = max(round(start) - chunk.offset, guard)
+    length = min(round(stop), chunk.end - guard) - chunk.offset - first
+    if length < SHORTEST * tuning.ratio:
+        return
+    band = box and (box.low * tuning.sample_rate, box.high * tuning.sample_rate)
+    count = max(1, round(length / tuning.hop))
+    for a, b in pairwise(first + length * i // count for i in range(count + 1)):
+        yield receiver.read(chunk.samples[a - guard : b + guard], chunk.offset + a - guard, band)
+
+
+def read_box(receiver: Receiver, chunk: Chunk, box: Box, after: float = 0) -> list[Window]:
+    """The windows of a signal, from `after` on. It has none if it is too short."""
+    tuning = receiver.tuning
+    inset = INSET * tuning.ratio
+    # A signal that was on already goes on from where the last chunk's guard began.
+    start = chunk.new - tuning.guard if box.start == chunk.new else box.start + inset
+    spans = read_span(receiver, chunk, max(start, after), box.stop - inset, box)
+    return [window for windows in spans for window in windows]
+
+
+class Identified(NamedTuple):
+    receiver: Receiver | None
+    """One that is tuned to the signal, if a symbol rate holds."""
+    cause: FrontCause
+    """Otherwise, why none does."""
+
+
+class Identifier:
+    """Finds the family and the symbol rate of signals."""
+
+    def __init__(self, constellation: Any, tuning: Tuning) -> None:
+        self.receivers = [family.receiver(constellation, tuning) for family in FAMILIES]
+        """One of each family."""
+        self._tuning = tuning
+
+    def __call__(self, chunk: Chunk, box: Box) -> Identified:
+        best: tuple[tuple[bool, bool, float], Receiver | None] = (merit([]), None)
+        cause = FrontCause.NO_RATE if box.length * box.width >= SHORTEST else FrontCause.TOO_SHORT
+        for part in _samples_of(box):
+            samples = chunk.samples[int(part.start) - chunk.offset : int(part.stop) - chunk.offset]
+            if len(samples) * box.width < SHORTEST or not np.isfinite(samples).all():
+                continue
+            for family, model in zip(FAMILIES, self.receivers, strict=True):
+                for group in family.guesses(samples, part):
+                    for receiver in filter(None, (self._tuned(model, guess) for guess in group)):
+                        windows = read_box(receiver, chunk, part)
+                        if any(window.result.cause is FrontCause.FSK for window in windows):
+                            cause = FrontCause.FSK
+                        if merit(windows) > best[0]:
+                            best = merit(windows), _following(receiver, windows)
+                    if best[0][0]:
+                        return Identified(best[1], cause)
+        return Identified(best[1], cause)
+
+    def _tuned(self, model: Receiver, guess: Guess) -> Receiver | None:
+        tuning, ratio = self._tuning, 1 / guess.symbol_rate
+        window = min(tuning.window, int(_core.max_window / ratio / 1.01) - 2 * GUARD)
+        if ratio < tuning.least_ratio or window < _core.min_window:
+            return None
+        rate = guess.symbol_rate * tuning.sample_rate
+        receiver = model.tuned(dataclasses.replace(tuning, symbol_rate=rate, window=window))
+        receiver.last_center = guess.center * tuning.sample_rate
+        return receiver
+
+
+def _following(receiver: Receiver, windows: list[Window]) -> Receiver:
+    """The receiver, at the rate that it measured."""
+    found = next(window.result for window in windows if is_found(window.result))
+    rate = min(found.symbol_rate, receiver.tuning.sample_rate / receiver.tuning.least_ratio)
+    following = receiver.tuned(dataclasses.replace(receiver.tuning, symbol_rate=rate))
+    following.last_center = found.center
+    return following
+
+
+def _samples_of(box: Box) -> list[Box]:
+    """Stretches of a signal that are long enough to show a weak clock, and few."""
+    length = min(1.5 * CHUNK / box.width, box.length)
+    spare = box.length - length
+    starts = [box.start + spare * share for share in (0.5, 0, 1)][: 3 if spare > length / 2 else 1]
+    return [box._replace(start=start, stop=start + length) for start in starts]
+
+
+def refusal(box: Box, cause: FrontCause) -> Window:
+    """One window for a signal without a symbol clock."""
+    result = unread(Status.MISMATCH, cause)
+    return Window(round(box.start), round(box.length), result, NO_SYMBOLS)
+
+
+def without_clock(windows: list[Window], chunk: Chunk, band: Band) -> list[Window]:
+    """A signal's windows, with a refusal where they found nothing though the signal is there."""
+    if all(window.result.cause is not FrontCause.NO_SIGNAL for window in windows):
+        return windows
+    cause = FrontCause.LEVEL_ENVELOPE if _is_level(chunk, band) else FrontCause.NO_CLOCK
+    return [
+        w._replace(result=refused(w.result, cause)) if w.result.cause is FrontCause.NO_SIGNAL else w
+        for w in windows
+    ]
+
+
+def _is_level(chunk: Chunk, band: Band) -> bool:
+    """Whether the envelope varies no more than noise makes a constant one vary."""
+    box = _samples_of(band.box)[0]
+    samples = chunk.samples[int(box.start) - chunk.offset : int(box.stop) - chunk.offset]
+    if not np.isfinite(samples).all():
+        return False
+    # The filter is wider than the band, lest it turn frequency into amplitude.
+    half = min(0.65 * box.width, 0.5)
+    unit = samples / np.float32(max(abs(samples.view(np.float32)).max(), 1e-30))
+    powers = power(baseband(unit, box.center - half, box.center + half)[0]).astype(float)
+    share = 1 / (1 + 2 * half / (band.snr * box.width))  # The signal's share of the power.
+    kurtosis = np.mean(powers**2) / (powers.mean() ** 2 + 1e-300)
+    # The signal's own E|x|^4 is 1 if its envelope is constant, and 1.13 or more for shaped PSK.
+    return bool(2 - (2 - kurtosis) / share**2 < 1.1)
+
+
+def band_levels(band: Band, sample_rate: float) -> dict[str, float]:
+    """The fields in `LEVELS`, from the band alone."""
+    return {
+        "cn0_dbhz": _DB * math.log(band.power / band.noise * sample_rate),
+        "cn0_std_db": math.hypot(_DB * math.sqrt(band.variance), _FLOOR_ERROR_DB),
+        "band_snr_db": _DB * math.log(band.snr),
+        "bandwidth": float(band.box.width * sample_rate),
+        "power_db": _DB * math.log(band.power),
+    }
+
+
+class Level:
+    """A signal's C/N0, from its band and from its symbols.
+
+    The symbols' error holds noise and distortion. So theirs is the C/N0, unless the floor shows
+    that the noise is plainly less.
+    """
+
+    def __init__(self, band: Band, windows: list[Window], chunk: Chunk, sample_rate: float) -> None:
+        self.band, self._sample_rate = band, sample_rate
+        self._levels = levels = band_levels(band, sample_rate)
+        self.power_db = math.nan
+        """The symbols' mean power while the band was measured."""
+        self.distorted = False
+        read = [window for window in windows if window.result.status in READINGS]
+        if read:
+            lengths = [window.length for window in read]
+            powers = np.array([window.result.power_db for window in read])
+            self.power_db = _mean_db(powers, lengths)
+            noise_db = _mean_db(powers - [window.result.cn0_dbhz for window in read], lengths)
+            error = np.median([window.result.std_db for window in read]) / math.sqrt(len(read))
+            excess = levels["cn0_dbhz"] - (self.power_db - noise_db)
+            carrier = band.box.start <= chunk.new and band.box.stop >= chunk.end
+            filtered = carrier and levels["band_snr_db"] > _FILTERED_DB
+            self.distorted = excess > 3 * math.hypot(levels["cn0_std_db"], error) and not filtered
+
+    def onto(self, window: Window) -> Window:
+        result, levels = window.result, self._levels
+        if result.status is Status.INVALID:
+            return window
+        if result.status is Status.MISMATCH:
+            center = (
+                result.center if len(window.symbols) else self.band.box.center * self._sample_rate
+            )
+            return window._replace(result=changed(result, **levels, center=center))
+        cn0_dbhz, cn0_std_db = float(result.cn0_dbhz), float(result.cn0_std_db)
+        if self.distorted:
+            cn0_dbhz = max(cn0_dbhz, levels["cn0_dbhz"] + result.power_db - self.power_db)
+            cn0_std_db = levels["cn0_std_db"]
+        bandwidth = levels["bandwidth"]
+        band_snr_db = cn0_dbhz - _DB * math.log(bandwidth)
+        values = {"cn0_dbhz": cn0_dbhz, "cn0_std_db": cn0_std_db, "band_snr_db": band_snr_db}
+        return window._replace(result=changed(result, **values, bandwidth=bandwidth))
+
+
+def _mean_db(levels_db: NDArray, weights: list[int]) -> float:
+    top = levels_db.max()
+    return float(top + _DB * math.log(np.average(np.exp((levels_db - top) / _DB), weights=weights)))
+
+
+def timed(window: Window, sample_rate: float) -> Window:
+    """The window, with its duration in its result."""
+    return window._replace(result=changed(window.result, duration=window.length / sample_rate))

@@ -1,0 +1,147 @@
+"""From the samples of one chunk to its signals: floor, boxes, and the level of each."""
+
+import functools
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from .._fft import power
+from .detect import LONGEST_PAUSE, detect
+from .floor import Passband, noise_floor
+from .measure import Room, measure
+from .parts import whole_signals
+from .spectrogram import Band, Box, Spectrogram, baseband
+
+SIZES = (32, 128, 512, 2048, 8192, 32768)
+"""Samples per frame, in the spectrograms that are searched."""
+FEWEST_SAMPLES = 512
+"""Fewer cannot show both a floor and a signal."""
+_SILENT = 1e-12
+"""A sample this far below the peak is no part of the receiver's noise."""
+_IMPULSE = 32
+"""Samples per block in the search for impulses."""
+_NARROW = 0.45
+"""A passband of less than this share of the sampled band is searched at a lower rate."""
+_CLICK = 12
+"""A length times a bandwidth below this is the ringing of a filter."""
+_DC_BINS = 6
+"""A steady line within so many of the finest bins about 0 Hz is the receiver's own."""
+
+
+def bands_in(samples: NDArray, false_alarms: float, widest: float = 1) -> list[Band]:
+    """The signals in contiguous complex64 or float32 samples, in order of their start.
+
+    Samples that are not finite count as silence. A bound on the `widest` band saves work.
+    """
+    if len(samples) < FEWEST_SAMPLES:
+        return []
+    samples, scale = _conditioned(samples)
+    bands = _search(samples, false_alarms, widest)
+    spike = _DC_BINS / _sizes(len(samples), 1)[-1]
+    return sorted(
+        band._replace(power=band.power * scale**2, noise=band.noise * scale**2)
+        for band in bands
+        if band.box.length < len(samples) / 2 or max(-band.box.low, band.box.high) > spike
+    )
+
+
+def _sizes(length: int, widest: float) -> list[int]:
+    sizes = [size for size in SIZES if 16 * size <= length]
+    return [size for size in sizes if size * widest > 4] or sizes[-1:]
+
+
+def _search(
+    samples: NDArray, false_alarms: float, widest: float, expected: float = 0
+) -> list[Band]:
+    """`expected` is the floor's density where the samples are one passband of a wider capture."""
+    floor = noise_floor(samples, expected) if len(samples) >= FEWEST_SAMPLES else None
+    if floor is None:
+        return []
+    # A narrow passband is a capture of its own, with its own gain and a finer floor.
+    widths = 2 * FEWEST_SAMPLES / len(samples), _NARROW * (0.5 - floor.frequencies[0])
+    bands, searched = [], []
+    for passband in () if expected else floor.passbands:
+        if widths[0] < passband.high - passband.low < widths[1]:
+            inner = _zoomed(samples, passband, false_alarms, widest)
+            bands += inner
+            searched += [passband] * bool(inner or passband.steady)
+    faintest = min((passband.density for passband in searched), default=0)
+    parts = [
+        part
+        for part in detect(samples, _sizes(len(samples), widest), floor, false_alarms)
+        if not any(passband.low < part.box.center < passband.high for passband in searched)
+    ]
+    signals = whole_signals(samples, parts)
+    floor = floor.without(samples, [signal.box for signal in signals])
+
+    @functools.lru_cache(2)  # Carriers share theirs.
+    def spectrogram_of(start: int, stop: int, size: int) -> Spectrogram:
+        return Spectrogram(samples[start:stop], size)
+
+    table = np.array([(*box, level) for box, level in signals]).reshape(-1, 5)
+    for box, level in signals:
+        band = measure(samples, spectrogram_of, floor, box, _room(box, level, table))
+        if band is None or band.box.length * band.box.width < _CLICK:
+            continue
+        if band.power > faintest * band.box.width:  # Less is what leaks from a passband.
+            bands.append(band)
+    return bands
+
+
+def _zoomed(samples: NDArray, passband: Passband, false_alarms: float, widest: float) -> list[Band]:
+    """The signals of one passband, from samples at its own rate."""
+    low, high, density, _ = passband
+    narrow, rate = baseband(samples, low, high)
+    narrow[1::2] *= -1  # The band started at 0 Hz, and now starts at half the rate below.
+    narrow *= math.sqrt(1 if samples.dtype.kind == "c" else 2)
+    bands = []
+    for band in _search(narrow, false_alarms * (high - low), widest / rate, density * rate):
+        start, stop, *edges = band.box
+        stop = len(samples) if stop == len(narrow) else round(stop / rate)
+        box = Box(round(start / rate), stop, *(low + (edge + 0.5) * rate for edge in edges))
+        bands.append(band._replace(box=box, noise=band.noise / rate))
+    return bands
+
+
+def _conditioned(samples: NDArray) -> tuple[NDArray, float]:
+    """Finite samples of unit peak without the receiver's DC offset, and the scale taken out."""
+    parts = samples.view(np.float32)
+    scale = max(float(parts.max()), -float(parts.min()))
+    if not math.isfinite(scale):
+        return _conditioned(np.where(np.isfinite(samples), samples, 0))
+    scale = scale if scale > 1e-30 else 1.0  # Denormal numbers are silence.
+    x = (parts / np.float32(scale)).view(samples.dtype)
+    unit = x.view(np.float32)
+    unit[abs(unit) < _SILENT] = 0
+    if x.dtype.kind == "c" and not x.imag.any():
+        x = x.real.copy()  # Audio in a complex file.
+    _blank_impulses(x)
+    # The median leaves out the carriers of bursts that are tuned to 0 Hz.
+    means = x[: len(x) // 16 * 16].reshape(16, -1).mean(axis=1)
+    offset = np.median(means.view(np.float32).reshape(16, -1), axis=0).view(x.dtype)
+    np.subtract(x, offset, out=x, where=x != 0)
+    return x, scale
+
+
+def _blank_impulses(x: NDArray) -> None:
+    """Clears the peaks of short blocks that are far stronger than those on both sides."""
+    blocks = x[: len(x) // _IMPULSE * _IMPULSE].reshape(-1, _IMPULSE)
+    parts = blocks.view(np.float32)
+    levels = np.einsum("ij,ij->i", parts, parts) / _IMPULSE
+    around = ndimage.maximum_filter(levels, footprint=[1, 1, 0, 0, 0, 1, 1], mode="mirror")
+    hit = np.flatnonzero(levels > 4 * around)
+    blocks[hit] *= power(blocks[hit]) < 6 * around[hit, None]
+
+
+def _room(box: Box, level: float, table: NDArray) -> Room:
+    """`table` holds the box and the level of every signal."""
+    start, stop, low, high, levels = table.T
+    shared = np.minimum(stop, box.stop) - np.maximum(start, box.start)
+    together = shared > 0.02 * box.length
+    below = high[together & (high < box.center) & (low < box.low)].max(initial=-2)
+    above = low[together & (low > box.center) & (high > box.high)].min(initial=2)
+    crossing = (shared > -LONGEST_PAUSE / box.width) & (levels > level) & (low < box.high) & (high > box.low)
+    low, high = min(box.low, (box.low + below) / 2), max(box.high, (box.high + above) / 2)
+    return Room(low, high, table[crossing, :2].tolist())

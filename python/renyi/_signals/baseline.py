@@ -1,0 +1,186 @@
+"""What lies under a steady spectrum: the carriers are taken off, and the passbands are left.
+
+A carrier and a receiver's passband are both humps. A carrier has an edge on each side that lands
+on the floor. A passband holds noise, and it is either most of the band or ends in cliffs.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+RIPPLE_DB = 3.0
+"""A steady hump lower than this is ripple of the receiver's filters."""
+EDGE_DB = 0.8
+"""A carrier's edge falls by at least this within an eighth of its width. A tilt does not."""
+CLIFF_DB = 20.0
+"""A passband's edge falls by this within a quarter of its width, as no signal's skirt does..."""
+STOPBAND_DB = 35.0
+"""...and by this in all."""
+WIDEST_NOISE = 0.6
+"""A hump of noise over more than this share of the band is the passband, however it ends."""
+_SHARES = (1 / 64, 1 / 24, 1 / 10, 1 / 5, 0.35, 0.5, 0.7, 0.9)
+"""The widths at which humps are sought, as shares of the band."""
+_DB = 10 / math.log(10)
+
+
+class Baseline(NamedTuple):
+    level: NDArray
+    """The floor in each cell."""
+    support: NDArray
+    """How many cells' worth of evidence each has: 1 in the open, and less under a carrier."""
+    passbands: list[slice]
+
+
+class _Flank(NamedTuple):
+    foot: int
+    """The cells from the hump's top to where its edge lands."""
+    level_db: float
+    cells: int
+    """How many showed that level; 0 where the edge runs off the band."""
+    steepest_db: float
+    """The largest fall within an eighth of the hump's width."""
+    beyond_db: float
+    """The median of all that lies on this side."""
+
+
+def baseline(spectrum: NDArray, scatter: float, is_noise: Callable[[NDArray], bool]) -> Baseline:
+    """The floor under a spectrum whose cells have a relative standard error of `scatter`.
+
+    `is_noise` says whether the samples are Gaussian in the cells of a mask.
+    """
+    level = _DB * np.log(spectrum)
+    count, scatter_db = len(level), _DB * scatter
+    support = np.ones(count)
+    passbands: list[slice] = []
+    least = max(RIPPLE_DB, 4 * scatter_db)
+    for share in _SHARES:
+        smooth = ndimage.median_filter(level, 3, mode="nearest")
+        size = max(5, round(share * count)) | 1
+        # The opening is the highest that a level bar of this size can be pushed from below.
+        lowest = ndimage.minimum_filter1d(smooth, size, mode="nearest")
+        lowest[: size // 2] = lowest[count - size // 2 :] = -np.inf
+        rise = np.maximum(level, smooth) - ndimage.maximum_filter1d(lowest, size, mode="nearest")
+        for (hump,) in ndimage.find_objects(ndimage.label(rise > least)[0]):
+            top = _top(level, hump)
+            left, right = (_flank(level, support, top, way, scatter_db) for way in (-1, 1))
+            seen = [flank for flank in (left, right) if flank.cells]
+            whole = slice(top.start - left.foot, top.stop + right.foot)
+            if not seen or any(top.start < p.stop and p.start < top.stop for p in passbands):
+                continue
+            height = level[top].mean() - max(flank.level_db for flank in seen)
+            steepest = min(flank.steepest_db for flank in seen)
+            if height < least or steepest < EDGE_DB:
+                continue
+            if len(seen) == 1 and level[hump].argmax() + hump.start in (0, count - 1):
+                continue  # Noise that rises towards the band's end, as flicker noise does.
+            if _is_passband(level, support, top, whole, seen, is_noise):
+                passbands.append(whole)
+                continue
+            ends = [flank.level_db for flank in seen]
+            # Beside the passband's edge, one side lands on the slope that leads out of it.
+            if abs(ends[0] - ends[-1]) > RIPPLE_DB + 12 * (whole.stop - whole.start) / count:
+                ends = [max(ends)]
+            chord = np.linspace(ends[0], ends[-1], whole.stop - whole.start)
+            # What is higher than this hump is judged in its own turn.
+            own = (level[whole] > chord - least) & (level[whole] <= level[top].max())
+            level[whole][own] = chord[own]
+            support[whole][own] = min(0.99, sum(flank.cells for flank in seen) / len(chord))
+    _bridge_crowds(level, support)
+    # A running median leaves the passband's edges as steep as they are.
+    smooth = ndimage.median_filter(level, 7, mode="nearest")
+    return Baseline(np.exp(smooth / _DB), support, passbands)
+
+
+def _top(level: NDArray, hump: slice) -> slice:
+    """The hump less its ends that lie over 3 dB below most of it."""
+    high = np.flatnonzero(level[hump] >= np.median(level[hump]) - 3)
+    return slice(hump.start + int(high[0]), hump.start + int(high[-1]) + 1)
+
+
+def _flank(level: NDArray, support: NDArray, top: slice, way: int, scatter_db: float) -> _Flank:
+    """Walks down from the top of a hump until the spectrum stops falling."""
+    step = max(1, round((top.stop - top.start) / 8))
+    path, open_cells = (
+        a[top.stop - step :] if way > 0 else a[: top.start + step][::-1]
+        for a in (level, support == 1)
+    )
+    off_the_band = _Flank(len(path) - step, math.nan, 0, math.nan, math.nan)
+    if len(path) < 3 * step:
+        return off_the_band
+    means = np.convolve(path, np.full(step, 1 / step), "valid")
+    falls = means[:-step] - means[step:]
+    steepest = np.maximum.accumulate(falls)
+    flat = falls < np.clip(steepest / 8, 2 * scatter_db / math.sqrt(step), 1 + scatter_db)
+    flat[:step] = False
+    if not flat.any():
+        return off_the_band
+    foot = int(flat.argmax())
+    start = foot + step // 2
+    further, landing, cells = _past_skirt(
+        np.where(open_cells, path, np.inf)[start : 32 * step], 2 * step + 4, means[foot], scatter_db
+    )
+    beyond = float(np.median(path[foot:]))
+    return _Flank(start + further - step, landing, cells, float(steepest[foot]), beyond)
+
+
+def _past_skirt(
+    path: NDArray, length: int, landing: float, scatter_db: float
+) -> tuple[int, float, int]:
+    """Where along `path` the floor is read, its level there, and the cells that show it.
+
+    A skirt falls ever more slowly, a tilt evenly, and the passband's edge ever faster.
+    """
+    stretches: list[tuple[int, float, int]] = []
+    for first in range(0, len(path), length):
+        cells = path[first : first + length]
+        cells = cells[cells < landing + 2 * scatter_db + 0.3]  # The rest are other signals.
+        if len(cells) >= (length / 3 if stretches else 2):
+            stretches.append((first, float(np.median(cells)), len(cells)))
+    if not stretches or stretches[0][1] < landing - RIPPLE_DB:
+        return 0, float(landing), 1
+    falls = -np.diff([level for _, level, _ in stretches])
+    error = 2 * scatter_db / math.sqrt(length)
+    for i, fall in enumerate(falls[:-1]):
+        slowing = max(falls[i + 1 :].min(), 0) + error < fall < RIPPLE_DB
+        if not slowing or falls[i + 1] > fall + 2 * error:
+            return stretches[i]
+    return stretches[max(len(falls) - 1, 0)]
+
+
+def _bridge_crowds(level: NDArray, support: NDArray) -> None:
+    """Lowers the floor between close carriers, where their skirts never let it show."""
+    crowded = ndimage.binary_closing(support < 1, np.ones(len(level) // 32 | 1))
+    for (run,) in ndimage.find_objects(ndimage.label(crowded)[0]):
+        if run.start >= 5 and run.stop <= len(level) - 5:
+            ends = np.median(level[run.start - 5 : run.start]), np.median(level[run.stop :][:5])
+            chord = np.linspace(*ends, run.stop - run.start)
+            if (level[run] - chord).max() < RIPPLE_DB and (support[run] == 1).any():
+                level[run] = np.minimum(level[run], chord)
+
+
+def _is_passband(
+    level: NDArray,
+    support: NDArray,
+    top: slice,
+    whole: slice,
+    flanks: list[_Flank],
+    is_noise: Callable[[NDArray], bool],
+) -> bool:
+    """Whether a hump is shaped like a receiver's passband, and holds noise."""
+    plateau = np.median(level[top])
+    inside = np.zeros(len(level), bool)
+    inside[whole] = abs(level[whole] - plateau) < 6
+    drops = np.array([plateau - flank.level_db for flank in flanks])
+    depths = np.maximum(drops, [plateau - flank.beyond_db for flank in flanks])
+    steepest = np.array([flank.steepest_db for flank in flanks])
+    shapes = (
+        inside.mean() > WIDEST_NOISE,
+        (depths > STOPBAND_DB).all() and (steepest > CLIFF_DB).all(),
+        (drops > 1.5 * STOPBAND_DB).all() and (support[inside] == 1).mean() > 0.5,
+        inside.mean() > WIDEST_NOISE / 2 and (steepest < drops / 4).all(),  # A gentle dome.
+    )
+    return any(shapes) and is_noise(inside & (support == 1))

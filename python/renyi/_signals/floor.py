@@ -1,0 +1,287 @@
+"""The noise floor of a chunk: a shape in frequency, times a gain in time."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage, special
+
+from .._fft import power, samples_of, spectrum_of
+from .baseline import STOPBAND_DB, Baseline, baseline
+from .spectrogram import CELLS_PER_SAMPLE, Box, Spectrogram, hann, tiled
+
+STOPBAND = 0.01
+"""Where the floor is below this share of its passband's, the receiver's filters have ended."""
+_DYNAMIC_RANGE = 1e-11
+"""Single-precision transforms show nothing further below the strongest cell."""
+_DROPOUT = 1e-3
+"""A frame with this share of the power of the quieter ones is silence, and not the floor."""
+_QUIETEST = 0.02
+"""The least share of the time, or of the band, that must be quiet for its floor to be seen."""
+_OUTLIER = 8
+"""A pair of bins of noise passes this many times its mean once in 40,000."""
+_PAIR = 1.29
+"""The independent samples in two neighbouring bins of one frame."""
+_GAIN_FRAMES, _GAIN_BINS = 4, 12
+"""The tiles that the gain is read from."""
+
+
+class Passband(NamedTuple):
+    low: float
+    high: float
+    density: float
+    steady: bool
+    """False for one that is on for part of the time, which may as well be a burst of OFDM."""
+
+
+@dataclass(frozen=True)
+class Floor:
+    frequencies: NDArray
+    density: NDArray
+    """Noise power per cycle per sample, at a gain of 1."""
+    samples: NDArray
+    """The independent samples behind each density."""
+    stopband: NDArray
+    """The density below which a frequency is outside the passband. Nothing lower is a signal."""
+    passbands: list[Passband]
+    """Those that end well within the sampled band."""
+    gain: NDArray
+    """What the receiver's AGC does to the floor, in consecutive blocks."""
+    block: int
+    """Samples per block."""
+    gain_variance: float
+    """Relative, of one block."""
+    live: NDArray
+    """The frames that are not silent, of which each block has `_GAIN_FRAMES`."""
+
+    def at(self, frequencies: NDArray) -> NDArray:
+        return np.interp(frequencies, self.frequencies, self.density)
+
+    def gain_during(self, start: float, stop: float) -> NDArray:
+        first = min(max(int(start // self.block), 0), len(self.gain) - 1)
+        return self.gain[first : max(math.ceil(stop / self.block), first + 1)]
+
+    def without(self, samples: NDArray, boxes: list[Box]) -> "Floor":
+        """The floor once the bursts are known: the mean of all the times that they leave free."""
+        if all(box.length == len(samples) for box in boxes):
+            return self
+        grid = Spectrogram(samples, 2 * self.block // _GAIN_FRAMES)
+        gain = self.gain.take(np.arange(len(grid.cells)) // _GAIN_FRAMES, mode="clip")
+        cells = tiled(grid.cells, 1, 2)
+        cells /= np.outer(gain, self.density).astype(np.float32)
+        free = (cells < _OUTLIER) & np.isin(np.arange(len(cells)), self.live)[:, None]
+        for box in boxes:
+            time, band = grid.hop + 8 / box.width, box.width + 4 / grid.size
+            bins = grid.bins(box.low - band, box.high + band)
+            free[
+                grid.frames(box.start - time, box.stop + time), bins.start // 2 : bins.stop // 2
+            ] = 0
+        count, sums = free.sum(axis=0), (cells * free).sum(axis=0, dtype=float)
+        # Under a spur or a carrier that is no signal of its own, the floor stays as it was drawn.
+        better = (count >= 8) & (sums < 1.1 * count + 3 * np.sqrt(count))
+        sums, near = (ndimage.uniform_filter1d(a * 1.0 * better, 7) for a in (sums, count))
+        ratio, evidence = sums / np.maximum(near, 1e-9), count * 2 / CELLS_PER_SAMPLE
+        density = self.density * np.where(better, ratio, 1)
+        return replace(self, density=density, samples=np.where(better, evidence, self.samples))
+
+    def ceiling(self, spectrogram: Spectrogram) -> tuple[NDArray, NDArray]:
+        """The most that noise averages in a spectrogram: a factor per frame, and one per bin.
+
+        It errs upwards at a step of the gain, on a steep slope, and outside the passband.
+        """
+        density = np.maximum(_above_steps(self.density), self.stopband)
+        # Down the passband's edges, the skirts of signals inside it would stand out.
+        nearby = ndimage.maximum_filter1d(self.density, len(density) // 6 + 1)
+        density = np.where(density < nearby / 4, np.maximum(density, nearby), density)
+        spacing = self.frequencies[1] - self.frequencies[0]
+        spread = 0.58 / spectrogram.size / spacing  # The RMS width of a Hann window's response.
+        if spread > 0.3:
+            mode = "wrap" if spectrogram.lowest else "reflect"
+            density = ndimage.gaussian_filter1d(density, spread, mode=mode)
+        gain = ndimage.uniform_filter1d(_above_steps(self.gain), spectrogram.size // self.block | 1)
+        blocks = (np.arange(len(spectrogram.cells)) + 1) * spectrogram.hop // self.block
+        by_bin = np.interp(spectrogram.frequencies, self.frequencies, density)
+        return gain.take(blocks, mode="clip").astype(np.float32), by_bin.astype(np.float32)
+
+
+def _above_steps(levels: NDArray) -> NDArray:
+    highest = ndimage.maximum_filter1d(levels, 3)
+    return np.where(highest > 1.25 * levels, highest, levels)
+
+
+def quiet_level(tiles: NDArray, samples: float, fewest: int = 1) -> tuple[NDArray, NDArray]:
+    """The mean of the lowest group of values in each column, and how many are in it.
+
+    In noise, each tile is the mean power of so many independent `samples`, and so has a gamma law.
+    """
+    cut = special.gammaincinv(samples, 0.98) / samples
+    kept_mean = special.gammainc(samples + 1, samples * cut) / 0.98
+    rank = min(max(int(_QUIETEST * len(tiles)), fewest - 1), len(tiles) - 1)
+    level = np.partition(tiles, rank, axis=0)[rank].astype(float)
+    level /= special.gammaincinv(samples, (rank + 1) / (len(tiles) + 1)) / samples
+    for _ in range(4):
+        quiet = tiles <= level * cut
+        count = quiet.sum(axis=0)
+        level = (tiles * quiet).sum(axis=0, dtype=float) / count / kept_mean
+    return level, count
+
+
+def noise_floor(samples: NDArray, expected: float = 0) -> Floor | None:
+    """The floor of finite samples of about unit scale, or None if they are all but silent.
+
+    Bursts are left out by taking each frequency's quiet times, and carriers by their shape.
+    Times far below an `expected` density are silence.
+    """
+    # As many bins as frames, since a signal is as likely to be short as narrow.
+    spectrogram = Spectrogram(samples, 2 ** round(math.log2(2 * math.sqrt(len(samples)))))
+    totals = spectrogram.cells.sum(axis=1)
+    quiet = max(np.quantile(totals, 0.15), 10 * expected * spectrogram.cells.shape[1])
+    live = totals > max(_DYNAMIC_RANGE * totals.max(), _DROPOUT * quiet)
+    live = np.flatnonzero(ndimage.minimum_filter1d(live, 5))  # Frames at its ends are part silent.
+    if len(live) < _GAIN_FRAMES:
+        return None
+    cells = spectrogram.cells[live]
+    cells += np.float32(_DYNAMIC_RANGE) * cells.max()
+    frequencies = spectrogram.frequencies[::2] + 0.5 / spectrogram.size
+
+    rows = min(max(len(cells) // 24, 12), len(cells))
+
+    def under(level: NDArray, scatter: float, tiles: NDArray, rows: int) -> Baseline:
+        def is_noise(mask: NDArray) -> bool:
+            loudness = (tiles[:, mask] / level[mask]).sum(axis=1)
+            on = np.flatnonzero(loudness > 0.3 * mask.sum())
+            quietest = on[np.argsort(loudness[on])[: len(on) // 12 + 1]]
+            frames = (quietest[:, None] * rows + np.arange(0, rows, 2)).ravel()[:64]
+            return _is_gaussian(samples, spectrogram, live[frames], np.repeat(mask, 2))
+
+        return baseline(level, scatter, is_noise)
+
+    def shape(cells: NDArray) -> tuple[Baseline, NDArray]:
+        tiles = tiled(cells, rows, 2)
+        level, count = quiet_level(tiles, rows * _PAIR)
+        brief, frames = _between_bursts(cells)
+        lower = brief * (1 + 2 / np.sqrt(frames)) < level
+        level, evidence = np.where(lower, brief, level), np.where(lower, frames, count * rows)
+        return under(level, 1 / math.sqrt(_PAIR * np.median(evidence)), tiles, rows), evidence
+
+    first, _ = shape(cells)
+    gain, _ = _gain(cells, first)
+    blocks = np.minimum(np.arange(len(cells)) // _GAIN_FRAMES, len(gain) - 1)
+    floor, evidence = shape(cells / gain[blocks, None].astype(np.float32))
+    gain, variance = _gain(cells, floor)
+    passbands = _passbands(frequencies, floor, float(gain.min()), steady=True)
+    tiles = tiled(cells, min(rows, 12), 2)
+    if (switched := _while_on(tiles, first.level)) is not None:
+        on = under(switched, 1 / math.sqrt(_PAIR * 12), tiles, min(rows, 12))
+        passbands += _passbands(frequencies, on, 1, steady=False)
+    # Silence takes the gain of the next frame that has one.
+    frames = np.searchsorted(live, np.arange(_GAIN_FRAMES // 2, len(totals), _GAIN_FRAMES))
+    return Floor(
+        frequencies,
+        floor.level,
+        evidence * floor.support * 2 / CELLS_PER_SAMPLE,
+        _stopband(floor),
+        _apart(passbands),
+        gain.take(frames // _GAIN_FRAMES, mode="clip"),
+        _GAIN_FRAMES * spectrogram.hop,
+        variance,
+        live,
+    )
+
+
+def _between_bursts(cells: NDArray) -> tuple[NDArray, NDArray]:
+    """Each pair of bins' mean in the brief times when a wider band is quiet, and their frames."""
+    rows, pairs = 4, 8
+    strips = tiled(cells, rows, 2)
+    # Logarithms keep a strong bin from speaking for the whole band.
+    wide = np.exp(tiled(np.log(strips), 1, pairs))
+    samples = 0.85 * rows * 2 * pairs / CELLS_PER_SAMPLE
+    level, _ = quiet_level(wide, samples, fewest=3)
+    quiet = np.repeat(wide <= level * (1 + 3 / math.sqrt(samples)), pairs, axis=1)
+    count = quiet.sum(axis=0)
+    return (strips * quiet).sum(axis=0) / count, count * rows
+
+
+def _while_on(tiles: NDArray, floor: NDArray) -> NDArray | None:
+    """The spectrum without the times when a band is off altogether, if some band is far louder."""
+    ordered, depth = np.sort(tiles, axis=0), 10 ** (STOPBAND_DB / 10)
+    loud = ordered[max(len(tiles) - 2, 0)]
+    if not (loud > depth * floor).any():
+        return None
+    off = (ordered < loud / depth).sum(axis=0)
+    return ordered[off + (len(tiles) - off + 7) // 10, np.arange(len(floor))].astype(float)
+
+
+def _passbands(frequencies: NDArray, floor: Baseline, gain: float, steady: bool) -> list[Passband]:
+    """Each ends just down its slopes."""
+    passbands = []
+    for band in floor.passbands:
+        level = floor.level[band]
+        # A strong burst of on-off keying can look like noise too, but it has skirts.
+        if (
+            not steady
+            and (level > level.max() / 1000).sum() > 1.4 * (level > level.max() / 10).sum()
+        ):
+            continue
+        inside = np.flatnonzero(level > STOPBAND * level.max())
+        low, high = frequencies[band].take([inside[0] - 2, inside[-1] + 2], mode="clip").tolist()
+        passbands.append(Passband(low, high, gain * float(np.median(level[inside])), steady))
+    return passbands
+
+
+def _apart(passbands: list[Passband]) -> list[Passband]:
+    """Those whose middles lie in no steadier or wider one."""
+    kept: list[Passband] = []
+    for band in sorted(passbands, key=lambda band: (not band.steady, band.low - band.high)):
+        if not any(other.low < (band.low + band.high) / 2 < other.high for other in kept):
+            kept.append(band)
+    return kept
+
+
+def _stopband(floor: Baseline) -> NDArray:
+    tops = [floor.level[band].max() for band in floor.passbands]
+    limit = np.full(len(floor.level), min(tops, default=floor.level.max() * STOPBAND))
+    for band, top in zip(floor.passbands, tops, strict=True):
+        limit[band] = top * STOPBAND
+    return limit
+
+
+def _gain(cells: NDArray, floor: Baseline) -> tuple[NDArray, float]:
+    """The level of the quiet part of the passband in each block, and its relative variance."""
+    inside = floor.level > 10 * _stopband(floor)
+    open_cells = inside & (floor.support == 1)
+    bins = np.flatnonzero(np.repeat(open_cells if open_cells.sum() >= 16 else inside, 2))
+    strips = tiled(cells, _GAIN_FRAMES, 1)[:, bins] / floor.level[bins // 2].astype(np.float32)
+    width = min(_GAIN_BINS, len(bins))
+    per_tile = _GAIN_FRAMES * width / (CELLS_PER_SAMPLE - 1 / width)
+    gain, count = quiet_level(tiled(strips, 1, width).T, per_tile)
+    variance = 1 / (per_tile * np.median(count))
+    # Most receivers hold their gain, so a block keeps the usual one unless it is plainly off.
+    usual = np.median(gain)
+    smooth = ndimage.median_filter(gain, 9, mode="mirror")
+    smooth[abs(np.log(smooth / usual)) < 1.5 * math.sqrt(variance)] = usual
+    return np.where(abs(np.log(gain / smooth)) < 4 * math.sqrt(variance), smooth, gain), variance
+
+
+def _is_gaussian(
+    samples: NDArray, spectrogram: Spectrogram, frames: NDArray, mask: NDArray
+) -> bool:
+    """Whether the envelope of the bins in `mask` varies as much as that of noise, in `frames`."""
+    size = spectrogram.size
+    bins = np.flatnonzero(mask) + round(spectrogram.lowest * size)
+    if not len(bins) or not len(frames):
+        return False
+    # A window that is flat in the middle keeps strong neighbours out and the envelope as it is.
+    taper = np.minimum(hann(size) * 4, 1) ** 2
+    spectra = spectrum_of(samples[frames[:, None] * spectrogram.hop + np.arange(size)] * taper)
+    kept = np.zeros_like(spectra)
+    # With every bin at one level, a tone or a hump among them does not decide.
+    kept[:, bins] = spectra[:, bins] / np.sqrt(power(spectra[:, bins]).mean(axis=0) + 1e-30)
+    powers = power(samples_of(kept)[:, size // 5 : -size // 5]).astype(float)
+    powers /= powers.mean(axis=1, keepdims=True) + 1e-300
+    independent = 0.6 * len(bins)
+    # E|x|^4 of unit-power noise is 2, less 2/n in n samples. That of QAM is below 1.7.
+    deficit = 2 - 2 / (independent + 1) - np.square(powers).mean()
+    return bool(deficit < max(0.1, 4 * 2 / math.sqrt(independent * len(frames))))

@@ -1,0 +1,167 @@
+"""The one chunk loop: a stream is cut into chunks, and each chunk into pieces of signals."""
+
+import operator
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .spectrogram import Band, Box
+
+CHUNK = 2**20
+"""New samples per chunk, by default."""
+LARGEST_CHUNK = 2**24
+FALSE_ALARMS = 0.01
+"""The default for the most signals that noise gives, on average, in 2^20 samples."""
+_LONGEST_PAUSE = 40
+"""In reciprocal bandwidths: a signal that has been off for longer has ended."""
+
+
+class Piece(NamedTuple):
+    """What is new of one signal in one chunk."""
+
+    number: int
+    """Shared by the pieces of one signal."""
+    band: Band
+    """Its box holds the new time only, counted from the start of the stream."""
+    ongoing: bool
+    """Whether the signal is still on as the chunk ends."""
+
+
+class Chunk:
+    """New samples, after some of those before them."""
+
+    def __init__(self, loop: "Chunks", samples: NDArray, offset: int, new: int, last: bool) -> None:
+        self.samples = samples
+        self.offset = offset
+        """Where `samples` starts in the stream."""
+        self.new = new
+        """Where the new samples start in the stream."""
+        self.end = offset + len(samples)
+        self.last = last
+        self.settled = self.end
+        """Once `pieces` is known: no signal that waits for the next chunk starts before this."""
+        self._loop = loop
+
+    @cached_property
+    def pieces(self) -> list[Piece]:
+        """In order of their start. They are found only when asked for."""
+        return self._loop.pieces_of(self)
+
+
+class Chunks:
+    """Cuts a stream into chunks of `hop` new samples after `context` old ones.
+
+    A signal that starts late in a chunk waits for the next, where it lies in the context. So a
+    burst that is shorter than most of the context is never cut.
+    """
+
+    def __init__(
+        self, hop: int = CHUNK, context: int | None = None, false_alarms: float = FALSE_ALARMS
+    ) -> None:
+        if not 0 < false_alarms <= 1:
+            raise ValueError(f"false_alarms must be above 0 and at most 1, not {false_alarms}")
+        if not 0 < operator.index(hop) <= LARGEST_CHUNK:
+            raise ValueError(f"a chunk holds at most {LARGEST_CHUNK} samples, not {hop}")
+        self.hop = hop
+        self.context = hop // 4 if context is None else context
+        self.false_alarms = false_alarms
+        self.widest = 1.0
+        """No wider band is of interest."""
+        self._count = 0
+        self.restart()
+
+    def restart(self, position: int = 0, lead: int = 0) -> None:
+        """Forget all samples. The next is at `position`, and the first chunk has `lead` more."""
+        self.position = position
+        """Where the next sample is in the stream."""
+        self._done = position  # Where the last chunk ended.
+        self._due = position + self.hop + lead
+        self._held: list[NDArray] = []
+        self._recent: list[Piece] = []
+        self._surveyed = position
+        self._waiting = False  # Whether a signal waits for the next chunk.
+
+    @property
+    def wanted(self) -> int:
+        """How many more samples complete a chunk."""
+        return self._due - self.position
+
+    def push(self, samples: NDArray) -> Iterator[Chunk]:
+        """Takes complex64 or float32 samples, and yields the chunks that they complete."""
+        while len(samples):
+            taken, samples = samples[: self.wanted].copy(), samples[self.wanted :]
+            self._held.append(taken)
+            self.position += len(taken)
+            if not self.wanted:
+                yield self._cut(last=False)
+
+    def finish(self) -> Iterator[Chunk]:
+        """Yields the last chunk, which has as many old samples as make up for new ones."""
+        if self._held:
+            yield self._cut(last=True)
+            self.restart(self.position)
+
+    def _cut(self, last: bool) -> Chunk:
+        size = max(self.hop, self.position - self._done) + self.context
+        samples = np.concatenate(self._held)[-size:]
+        chunk = Chunk(self, samples, self.position - len(samples), self._done, last)
+        self._held, self._done, self._due = [samples], self.position, self.position + self.hop
+        return chunk
+
+    def pieces_of(self, chunk: Chunk) -> list[Piece]:
+        from .bands import bands_in  # SciPy is slow to load.
+
+        if chunk.new == chunk.end and not self._waiting:
+            return []
+        known = self._recent if self._surveyed == chunk.new else []
+        # What the last chunk settled is not reported again, nor what was passed over.
+        settled = chunk.new - (0.75 * self.context if self._surveyed == chunk.new else 0)
+        pieces: list[Piece] = []
+        for band in bands_in(chunk.samples, self.false_alarms * self.hop / 2**20, self.widest):
+            box = band.box
+            ongoing = box.stop >= len(chunk.samples) and not chunk.last
+            box = box.later(chunk.offset)
+            if not chunk.last and self._may_go_on(box, chunk):
+                chunk.settled = min(chunk.settled, int(box.start))
+                continue
+            before = _earlier(box, known) if box.start < chunk.new else None
+            if before is not None and before.ongoing:
+                known.remove(before)
+                number, start = before.number, min(chunk.new, box.stop)
+            elif before is None and box.stop > settled:
+                number, start = self._next_number(), max(box.start, settled - 0.2 * self.context)
+            elif before is not None and box.stop > chunk.new + box.length / 4:
+                number, start = self._next_number(), before.band.box.stop
+            else:
+                continue
+            pieces.append(Piece(number, band._replace(box=box._replace(start=start)), ongoing))
+        self._recent = [p for p in pieces if p.band.box.stop > chunk.end - self.hop - self.context]
+        self._surveyed, self._waiting = chunk.end, chunk.settled < chunk.end
+        return sorted(pieces, key=lambda piece: piece.band.box)
+
+    def _may_go_on(self, box: Box, chunk: Chunk) -> bool:
+        """Whether a signal starts late and may not have ended, so the next chunk sees it better."""
+        late = box.start > max(chunk.end - 0.75 * self.context, chunk.new)
+        return late and box.stop > chunk.end - _LONGEST_PAUSE / box.width
+
+    def _next_number(self) -> int:
+        self._count += 1
+        return self._count
+
+
+def _earlier(box: Box, known: list[Piece]) -> Piece | None:
+    """The piece of the last chunk that is most like this box, if one overlaps it."""
+
+    def likeness(piece: Piece) -> float:
+        other = piece.band.box
+        if box.shared_time(other) <= 0 or box.shared_band(other) < -min(box.width, other.width):
+            return -np.inf
+        # The boxes of a narrow line need only be close.
+        near = box.shared_band(other) > (0 if box.width * box.length > 100 else -np.inf)
+        return box.shared_band(other) / max(box.width, other.width) if near else -np.inf
+
+    best = max(known, key=likeness, default=None)
+    return best if best is not None and likeness(best) > -np.inf else None

@@ -1,0 +1,218 @@
+"""Every burst and carrier in a capture, with its level and its C/N0."""
+
+import dataclasses
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._arrays import NanPolicy, raises_on_nan, require_finite, single_precision, time_last
+from ._modulations.family import Receiver
+from ._modulations.reading import (
+    Identifier,
+    Level,
+    band_levels,
+    read_box,
+    refusal,
+    timed,
+    without_clock,
+)
+from ._modulations.result import FrontCause, WaveformResult, pooled, scaled
+from ._modulations.tuning import Tuning
+from ._signals.spectrogram import Band, Box
+from ._signals.stream import CHUNK, FALSE_ALARMS, Chunk, Chunks, Piece
+from ._snr.result import READINGS, changed
+
+__all__ = ["Signal", "survey"]
+
+_MOST_RESULTS = 1024
+"""More windows of one signal than this are pooled in pairs, so that an endless carrier fits."""
+
+
+@dataclass(frozen=True)
+class Signal:
+    """One burst or carrier. Frequencies are in Hz, as offsets within the sampled band."""
+
+    start: int
+    """The first sample."""
+    stop: int
+    """The sample after the last."""
+    center: float
+    """The middle of the occupied band."""
+    bandwidth: float
+    """The band that holds 99% of the power."""
+    power_db: float
+    """In dB of the input's units, without the noise."""
+    power_std_db: float
+    """The standard error of `power_db`."""
+    cn0_dbhz: float
+    """The power over the noise in 1 Hz."""
+    cn0_std_db: float
+    """The standard error of `cn0_dbhz` and of `band_snr_db`."""
+    band_snr_db: float
+    """The power over the noise within `bandwidth`."""
+    reading: WaveformResult | None
+    """Its modulation, symbol rate and Es/N0, or why it has none. None if it was not read."""
+    ongoing: bool = False
+    """True in a stream's reports of a signal that is still on."""
+
+    def row(self) -> dict[str, Any]:
+        """Plain values for a table or a message, with NaN or "" for what is not known."""
+        row = {name: value for name, value in vars(self).items() if name != "reading"}
+        reading = self.reading
+        read = reading is not None and reading.status in READINGS
+        row["modulation"] = reading.constellation if reading and read else ""
+        for name in ("symbol_rate", "snr_db", "std_db"):
+            row[name] = getattr(reading, name) if read else math.nan
+        for name in ("status", "cause"):
+            row[name] = str(getattr(reading, name, ""))
+        return row | {"impairments": reading.impairments if reading else ()}
+
+
+def survey(
+    x: ArrayLike,
+    sample_rate: float,
+    *,
+    read: bool = True,
+    constellation: Any = "auto",
+    false_alarms: float = FALSE_ALARMS,
+    nan_policy: NanPolicy = "raise",
+) -> list[Signal]:
+    """The bursts and carriers in IQ samples or real audio, in order of their start.
+
+    Args:
+        x: One channel of samples, at any scale. A `numpy.memmap` is read a chunk at a time.
+        sample_rate: In Hz.
+        read: Whether to find each signal's modulation, symbol rate and Es/N0 too.
+        constellation: As for `snr`: what the signals may be, where they are read.
+        false_alarms: The most signals that noise alone gives, on average, in 2^20 samples.
+        nan_policy: "raise", or "propagate" to take samples that are not finite as silence.
+    """
+    samples = time_last(x)
+    if samples.ndim != 1:
+        raise ValueError(f"x must be one channel of samples, not an array of shape {samples.shape}")
+    strict = raises_on_nan(nan_policy)
+    tuning = Tuning(sample_rate, real=samples.dtype.kind != "c")
+    surveyor = Surveyor(tuning, constellation if read else None, false_alarms=false_alarms)
+    pieces = [samples[first : first + CHUNK] for first in range(0, len(samples), CHUNK)]
+    peak = np.zeros(1, samples.dtype)
+    for piece in pieces:
+        finite = np.isfinite(piece)
+        if strict and not finite.all():
+            require_finite(x)
+        peak = np.maximum(abs(peak), abs(piece[finite]).max(initial=0))
+    scale = float(single_precision(peak[None])[1][0])
+    dtype = np.float32 if tuning.real else np.complex64
+    blocks = ((piece if scale == 1 else piece / scale).astype(dtype) for piece in pieces)
+    signals = (s for signals in surveyor.read_all(blocks) for s in signals if not s.ongoing)
+    return sorted((_scaled(s, scale) for s in signals), key=lambda s: (s.start, s.center))
+
+
+def _scaled(signal: Signal, scale: float) -> Signal:
+    """As users get it: in their units, and with plain words in place of enums."""
+    reading = signal.reading and scaled(signal.reading, scale)
+    reading = reading and changed(reading, status=str(reading.status), cause=str(reading.cause))
+    power_db = signal.power_db + 20 * math.log10(scale)
+    return dataclasses.replace(signal, power_db=power_db, reading=reading)
+
+
+class _Track:
+    """The pieces of one signal so far."""
+
+    def __init__(self, band: Band) -> None:
+        self.band = band
+        self.receiver: Receiver | None = None
+        self.results: list[WaveformResult] = []
+
+    def extend(self, new: Band) -> None:
+        old = self.band
+        length = old.box.length + new.box.length
+        a, b = old.box.length / length, new.box.length / length
+        low, high = a * old.box.low + b * new.box.low, a * old.box.high + b * new.box.high
+        self.band = Band(
+            Box(old.box.start, new.box.stop, low, high),
+            a * old.power + b * new.power,
+            a * old.noise + b * new.noise,
+            a * a * old.power_variance + b * b * new.power_variance,
+            a * a * old.variance + b * b * new.variance,
+        )
+
+
+class Surveyor:
+    """Takes samples in blocks of any length, and gives the signals of each chunk.
+
+    A signal that is still on as a chunk ends is given as it is so far, with `ongoing` set. Every
+    signal is given exactly once without. A `constellation` of None reads none of them.
+    """
+
+    def __init__(
+        self,
+        tuning: Tuning,
+        constellation: Any,
+        hop: int = CHUNK,
+        false_alarms: float = FALSE_ALARMS,
+    ) -> None:
+        self.chunks = Chunks(hop, false_alarms=false_alarms)
+        self._sample_rate = tuning.sample_rate
+        self._identify = None if constellation is None else Identifier(constellation, tuning)
+        self._tracks: dict[int, _Track] = {}
+
+    def push(self, samples: NDArray) -> Iterator[list[Signal]]:
+        """The signals of each chunk that these complex64 or float32 samples complete."""
+        return map(self._signals, self.chunks.push(samples))
+
+    def finish(self) -> list[Signal]:
+        """The signals in what is left, which all end here."""
+        return [signal for chunk in self.chunks.finish() for signal in self._signals(chunk)]
+
+    def read_all(self, blocks: Iterable[NDArray]) -> Iterator[list[Signal]]:
+        for block in blocks:
+            yield from self.push(block)
+        yield self.finish()
+
+    def _signals(self, chunk: Chunk) -> list[Signal]:
+        earlier, self._tracks, signals = self._tracks, {}, []
+        for piece in chunk.pieces:
+            track = earlier.pop(piece.number, None)
+            if track is None:
+                track = _Track(piece.band)
+            else:
+                track.extend(piece.band)
+            self._read(track, chunk, piece)
+            signals.append(self._signal(track, piece.ongoing))
+            if piece.ongoing:
+                self._tracks[piece.number] = track
+        signals += [self._signal(track, ongoing=False) for track in earlier.values()]
+        return sorted(signals, key=lambda signal: (signal.start, signal.center))
+
+    def _read(self, track: _Track, chunk: Chunk, piece: Piece) -> None:
+        if self._identify is None:
+            return
+        box, cause, windows = piece.band.box, FrontCause.TOO_SHORT, []
+        if track.receiver is None:
+            track.receiver, cause = self._identify(chunk, box)
+        if track.receiver is not None:
+            windows = without_clock(read_box(track.receiver, chunk, box), chunk, piece.band)
+        if not windows and (track.receiver is None or not track.results):
+            windows = [refusal(box, cause)]
+        level = Level(piece.band, windows, chunk, self._sample_rate)
+        track.results += [timed(level.onto(w), self._sample_rate).result for w in windows]
+        if len(track.results) > _MOST_RESULTS:
+            track.results = [
+                pooled(track.results[i : i + 2]) for i in range(0, len(track.results), 2)
+            ]
+
+    def _signal(self, track: _Track, ongoing: bool) -> Signal:
+        band, box = track.band, track.band.box
+        return Signal(
+            round(box.start),
+            round(box.stop),
+            float(box.center * self._sample_rate),
+            power_std_db=10 / math.log(10) * math.sqrt(band.power_variance),
+            reading=pooled(track.results) if track.results else None,
+            ongoing=ongoing,
+            **band_levels(band, self._sample_rate),
+        )
