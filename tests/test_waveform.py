@@ -231,7 +231,7 @@ def test_dropped_samples_are_reported_and_do_not_lower_the_reading(drops):
     assert 0 < result.rejected_fraction < 0.1
 
 
-@pytest.mark.parametrize(("on", "period"), [(240, 260), (500, 560)])
+@pytest.mark.parametrize(("on", "period"), [(240, 260), (100, 110), (500, 560)])
 def test_time_slots_do_not_lower_the_reading(on, period):
     rng = np.random.default_rng(14)
     clean = shaped(rng, "16qam", 12_400, 5) * (np.arange(62_000) // 5 % period < on)

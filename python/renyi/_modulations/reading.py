@@ -17,7 +17,7 @@ from .._snr.fields import Cause, Status
 from .._snr.result import READINGS, changed
 from .family import NO_SYMBOLS, Guess, Receiver, Window
 from .linear import LINEAR
-from .result import FrontCause, WaveformResult, refused, unread
+from .result import FrontCause, WaveformResult, refused, unread, worth_db
 from .tuning import CHUNK, GUARD, SHORTEST, Tuning
 
 FAMILIES = (LINEAR,)
@@ -26,6 +26,8 @@ INSET = 8
 _DB = 10 / math.log(10)
 _FLOOR_ERROR_DB = 0.1
 """What the floor's unknown shape under a signal adds to the error of its C/N0."""
+_RANK_DB = 2.0
+"""A less likely rate must read this much better, since data that repeats fits several."""
 _FILTERED_DB = 45
 """A carrier this far above what lies beside it may have passed a channel filter, noise and all."""
 
@@ -37,11 +39,11 @@ def is_found(result: WaveformResult) -> bool:
     return result.status in READINGS
 
 
-def merit(windows: list[Window]) -> tuple[bool, bool, float]:
-    """Orders the accounts that receivers give of the same samples."""
-    readings = [w.result.snr_db for w in windows if w.result.status in READINGS]
+def _merit(windows: list[Window], rank: int) -> tuple[bool, bool, float]:
+    """Orders the accounts that receivers give of the same samples, the family's first as rank 0."""
+    worth = max((worth_db(window.result) for window in windows), default=-math.inf)
     found = any(is_found(window.result) for window in windows)
-    return bool(readings), found, max(readings, default=-math.inf)
+    return worth > -math.inf, found, worth - _RANK_DB * rank
 
 
 def read_span(
@@ -85,7 +87,7 @@ class Identifier:
         self._tuning = tuning
 
     def __call__(self, chunk: Chunk, box: Box) -> Identified:
-        best: tuple[tuple[bool, bool, float], Receiver | None] = (merit([]), None)
+        best: tuple[tuple[bool, bool, float], Receiver | None] = (_merit([], 0), None)
         cause = FrontCause.NO_RATE if box.length * box.width >= SHORTEST else FrontCause.TOO_SHORT
         for part in _samples_of(box):
             samples = chunk.samples[int(part.start) - chunk.offset : int(part.stop) - chunk.offset]
@@ -93,12 +95,13 @@ class Identifier:
                 continue
             for family, model in zip(FAMILIES, self.receivers, strict=True):
                 for group in family.guesses(samples, part):
-                    for receiver in filter(None, (self._tuned(model, guess) for guess in group)):
+                    receivers = filter(None, (self._tuned(model, guess) for guess in group))
+                    for rank, receiver in enumerate(receivers):
                         windows = read_box(receiver, chunk, part)
                         if any(window.result.cause is FrontCause.FSK for window in windows):
                             cause = FrontCause.FSK
-                        if merit(windows) > best[0]:
-                            best = merit(windows), _following(receiver, windows)
+                        if (merit := _merit(windows, rank)) > best[0]:
+                            best = merit, _following(receiver, windows)
                     if best[0][0]:
                         return Identified(best[1], cause)
         return Identified(best[1], cause)

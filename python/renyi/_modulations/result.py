@@ -14,7 +14,7 @@ from .. import _core
 from .._constellations import constellation
 from .._snr.fields import KINDS, Status, Words
 from .._snr.pool import POOLED, Pool
-from .._snr.result import SnrResult, changed, stacked, with_gain
+from .._snr.result import READINGS, SnrResult, changed, stacked, with_gain
 from .._snr.values import Floats
 from .tuning import SHORTEST
 
@@ -99,6 +99,13 @@ def unread(status: Status, cause: Words) -> WaveformResult:
 def refused(result: WaveformResult, cause: Words) -> WaveformResult:
     """A mismatch that keeps what the front end found."""
     return changed(result, status=Status.MISMATCH, cause=cause, **_NO_NUMBERS)
+
+
+def worth_db(result: SnrResult) -> float:
+    """Compares readings of the same samples: Es/N0, less the share that it sets aside."""
+    if result.status not in READINGS:
+        return -math.inf
+    return result.snr_db + 10 * math.log10(1 - min(result.rejected_fraction, 0.99))
 
 
 def scaled(result: WaveformResult, scale: float) -> WaveformResult:

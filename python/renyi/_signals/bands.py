@@ -132,7 +132,10 @@ def _blank_impulses(x: NDArray) -> None:
     levels = np.einsum("ij,ij->i", parts, parts) / _IMPULSE
     around = ndimage.maximum_filter(levels, footprint=[1, 1, 0, 0, 0, 1, 1], mode="mirror")
     hit = np.flatnonzero(levels > 4 * around)
-    blocks[hit] *= power(blocks[hit]) < 6 * around[hit, None]
+    powers = power(blocks[hit]) / (around[hit, None] + 1e-30)
+    # The noise of a narrow passband has blocks like that too, but their peaks are broad.
+    brief = (powers.max(axis=1, initial=0) > 30) & ((powers > 6).sum(axis=1) <= _IMPULSE // 4)
+    blocks[hit[brief]] *= powers[brief] < 6
 
 
 def _room(box: Box, level: float, table: NDArray) -> Room:
@@ -142,6 +145,11 @@ def _room(box: Box, level: float, table: NDArray) -> Room:
     together = shared > 0.02 * box.length
     below = high[together & (high < box.center) & (low < box.low)].max(initial=-2)
     above = low[together & (low > box.center) & (high > box.high)].min(initial=2)
-    crossing = (shared > -LONGEST_PAUSE / box.width) & (levels > level) & (low < box.high) & (high > box.low)
+    crossing = (
+        (shared > -LONGEST_PAUSE / box.width)
+        & (levels * (high - low) > level * box.width)
+        & (low < box.high)
+        & (high > box.low)
+    )
     low, high = min(box.low, (box.low + below) / 2), max(box.high, (box.high + above) / 2)
     return Room(low, high, table[crossing, :2].tolist())

@@ -90,6 +90,9 @@ def baseline(spectrum: NDArray, scatter: float, is_noise: Callable[[NDArray], bo
             level[whole][own] = chord[own]
             support[whole][own] = min(0.99, sum(flank.cells for flank in seen) / len(chord))
     _bridge_crowds(level, support)
+    # A stopband has humps of its own.
+    highest = max((level[band].max() for band in passbands), default=0)
+    passbands = [band for band in passbands if level[band].max() > highest - STOPBAND_DB]
     # A running median leaves the passband's edges as steep as they are.
     smooth = ndimage.median_filter(level, 7, mode="nearest")
     return Baseline(np.exp(smooth / _DB), support, passbands)

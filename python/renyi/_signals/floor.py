@@ -175,7 +175,9 @@ def noise_floor(samples: NDArray, expected: float = 0) -> Floor | None:
     tiles = tiled(cells, min(rows, 12), 2)
     if (switched := _while_on(tiles, first.level)) is not None:
         on = under(switched, 1 / math.sqrt(_PAIR * 12), tiles, min(rows, 12))
-        passbands += _passbands(frequencies, on, 1, steady=False)
+        loud = np.sort(tiles, axis=0)[max(len(tiles) - 2, 0)]
+        found = _passbands(frequencies, on, 1, steady=False)
+        passbands += [band for band in found if _has_cliffs(band, frequencies, loud)]
     # Silence takes the gain of the next frame that has one.
     frames = np.searchsorted(live, np.arange(_GAIN_FRAMES // 2, len(totals), _GAIN_FRAMES))
     return Floor(
@@ -219,16 +221,16 @@ def _passbands(frequencies: NDArray, floor: Baseline, gain: float, steady: bool)
     passbands = []
     for band in floor.passbands:
         level = floor.level[band]
-        # A strong burst of on-off keying can look like noise too, but it has skirts.
-        if (
-            not steady
-            and (level > level.max() / 1000).sum() > 1.4 * (level > level.max() / 10).sum()
-        ):
-            continue
         inside = np.flatnonzero(level > STOPBAND * level.max())
         low, high = frequencies[band].take([inside[0] - 2, inside[-1] + 2], mode="clip").tolist()
         passbands.append(Passband(low, high, gain * float(np.median(level[inside])), steady))
     return passbands
+
+
+def _has_cliffs(band: Passband, frequencies: NDArray, loud: NDArray) -> bool:
+    """A strong burst of OFDM or on-off keying looks like noise too, but it has skirts."""
+    beyond = np.array([band.low, band.high]) + np.array([-0.1, 0.1]) * (band.high - band.low)
+    return bool((np.interp(beyond, frequencies, loud) < STOPBAND**1.5 * band.density).all())
 
 
 def _apart(passbands: list[Passband]) -> list[Passband]:

@@ -15,12 +15,13 @@ from ... import _constellations, _core
 from ..._fft import power
 from ..._snr.blind import SnrReader
 from ..._snr.fields import Cause, Impairment, Status, Words
-from ..._snr.result import READINGS, SnrResult, changed, with_gain
+from ..._snr.result import READINGS, Result, SnrResult, changed, with_gain
 from ..._windows import keep_freed_memory
 from ..family import NO_SYMBOLS, Window
-from ..result import FrontCause, WaveformResult, bits_db, refused, unread
+from ..result import FrontCause, WaveformResult, bits_db, refused, unread, worth_db
 from ..tuning import CLOCK_ERROR, GUARD, SHORTEST, Tuning
 from .antipodal import steadied
+from .slots import carrier_of, joined, slots_of
 from .spectrum import REACH, Spectrum
 from .sync import Lock, matched_symbols, synchronise
 
@@ -29,6 +30,8 @@ _STEADY = 0.004
 _JUMP_GUARD = 48
 """Symbols that are left out on each side of a jump of the clock, whose time is known no better."""
 _MOST_JUMPS = 8
+_GAIN_DB = 0.1
+"""A jump or a guard is believed if taking it out raises the reading by this much."""
 
 
 def acquire(spectrum: Spectrum, guess: float, rolloff: float) -> tuple[Spectrum, Lock] | None:
@@ -48,8 +51,8 @@ def acquire(spectrum: Spectrum, guess: float, rolloff: float) -> tuple[Spectrum,
     return spectrum, lock
 
 
-def _between_jumps(spectrum: Spectrum, lock: Lock, rolloff: float) -> tuple[list[Lock], int]:
-    """Locks on the stretches between the jumps of the clock, and the number of jumps."""
+def _between_jumps(spectrum: Spectrum, lock: Lock, rolloff: float) -> list[Lock]:
+    """Locks on the stretches between the jumps of the clock."""
     locks, pending, jumps = [], [lock], 0
     while pending:
         whole = pending.pop()
@@ -63,7 +66,7 @@ def _between_jumps(spectrum: Spectrum, lock: Lock, rolloff: float) -> tuple[list
         found = [part for part in parts if part is not None]
         pending += found or [dataclasses.replace(whole, jump=None)]
         jumps += bool(found)
-    return sorted(locks, key=lambda part: part.start), jumps
+    return sorted(locks, key=lambda part: part.start)
 
 
 def _objection(
@@ -95,10 +98,10 @@ def _objection(
     return FrontCause.NARROW if edge < 0.12 else None
 
 
-def _with_gap(result: WaveformResult, lost: float) -> WaveformResult:
-    """The result of a window that lost this share of its symbols to dropped samples."""
+def _with_gap(result: Result, lost: float) -> Result:
+    """The result of a window that lost this share to dropped samples or to guards."""
     names = tuple(str(i) for i in Impairment if i is Impairment.GAPS or i in result.impairments)
-    rejected = lost + (1 - lost) * result.rejected_fraction
+    rejected = float(lost + (1 - lost) * result.rejected_fraction)
     return changed(result, impairments=names, rejected_fraction=rejected)
 
 
@@ -145,27 +148,18 @@ class LinearReceiver:
             self._path.clear()
             return failed(Status.NO_SIGNAL, FrontCause.NO_SIGNAL)
         spectrum, whole = found
-        locks, jumps = _between_jumps(spectrum, whole, tuning.rolloff)
-        lock = max(locks, key=lambda part: part.stop - part.start)
-        times, symbols = map(
-            np.concatenate, zip(*(matched_symbols(spectrum, part) for part in locks), strict=True)
-        )
-        times *= len(spectrum.bins)
-        cuts = np.searchsorted(times, edges).tolist()
-        windows = []
-        for (start, stop), (first, last) in zip(pairwise(edges), pairwise(cuts), strict=True):
-            result, these = unread(Status.NO_SIGNAL, FrontCause.NO_SIGNAL), NO_SYMBOLS
-            if last - first >= max(_core.min_window - 4, min(SHORTEST, tuning.window) // 2):
-                lost = 1 - (last - first + 1) * tuning.ratio / (stop - start) if jumps else 0
-                # Clock error can leave the shortest windows a symbol short.
-                last = min(max(last, first + _core.min_window), len(symbols))
-                these = symbols[min(first, last - _core.min_window) : last]
-                result = self._describe(these, spectrum, lock)
-                if lost > CLOCK_ERROR:
-                    result = _with_gap(result, lost)
-            windows.append(Window(offset + start, stop - start, result, these, whole.steady))
-            if result.status in READINGS:
-                self.last_center = result.center
+        windows = self._windows(spectrum, [whole], edges)
+        if whole.jump is not None:
+            apart = self._windows(spectrum, _between_jumps(spectrum, whole, tuning.rolloff), edges)
+            # A preamble can move the clock's line too, and then nothing is gained.
+            windows = [
+                new if worth_db(new.result) > worth_db(old.result) + _GAIN_DB else old
+                for old, new in zip(windows, apart, strict=True)
+            ]
+        windows = [w._replace(offset=offset + w.offset, steady=whole.steady) for w in windows]
+        for window in windows:
+            if window.result.status in READINGS:
+                self.last_center = window.result.center
         middle = len(windows) // 2
         result = windows[middle].result
         # Bursts may come from several senders, so only an unbroken signal predicts its drift.
@@ -176,6 +170,27 @@ class LinearReceiver:
             self._path.append((offset + (edges[middle] + edges[middle + 1]) / 2, result.carrier_hz))
         else:
             self._path.clear()
+        return windows
+
+    def _windows(self, spectrum: Spectrum, locks: list[Lock], edges: list[int]) -> list[Window]:
+        tuning, longest = self.tuning, max(locks, key=lambda lock: lock.stop - lock.start)
+        parts = [matched_symbols(spectrum, lock) for lock in locks]
+        times, symbols = (
+            parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        )
+        cuts = np.searchsorted(times * len(spectrum.bins), edges).tolist()
+        windows = []
+        for (start, stop), (first, last) in zip(pairwise(edges), pairwise(cuts), strict=True):
+            result, these = unread(Status.NO_SIGNAL, FrontCause.NO_SIGNAL), NO_SYMBOLS
+            if last - first >= max(_core.min_window - 4, min(SHORTEST, tuning.window) // 2):
+                lost = 1 - (last - first + 1) * tuning.ratio / (stop - start)
+                # Clock error can leave the shortest windows a symbol short.
+                last = min(max(last, first + _core.min_window), len(symbols))
+                these = symbols[min(first, last - _core.min_window) : last]
+                result = self._describe(these, spectrum, longest)
+                if lost > 2 * CLOCK_ERROR:
+                    result = _with_gap(result, lost)
+            windows.append(Window(start, stop - start, result, these))
         return windows
 
     def _doppler_rate(self) -> float:
@@ -238,6 +253,12 @@ class LinearReceiver:
         self, symbols: NDArray, spectrum: Spectrum, lock: Lock
     ) -> tuple[SnrResult, FrontCause | None]:
         result = self._estimate(symbols)
+        if (on := slots_of(symbols)) is not None:
+            for frequency in filter(math.isfinite, (result.frequency_offset, carrier_of(symbols))):
+                again = _with_gap(self._estimate(joined(symbols, on, frequency)), 1 - on.mean())
+                if worth_db(again) > worth_db(result) + _GAIN_DB:
+                    result = again
+                    break
         objection = _objection(result, symbols, spectrum, lock)
         if objection not in (None, FrontCause.TONE) or (not objection and self._is_bpsk(result)):
             return result, objection
