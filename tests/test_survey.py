@@ -179,6 +179,13 @@ def test_silence_and_constants_hold_no_signal(length, value):
     assert renyi.survey(np.full(length, value, np.complex64), 1) == []
 
 
+def test_a_damaged_sample_hides_nothing(two):
+    x = two.copy()
+    x[77] = 3e38
+    found = renyi.survey(x, RATE, read=False)
+    assert [s.cn0_dbhz for s in found] == pytest.approx([55, 60], abs=0.2)
+
+
 def test_a_non_finite_sample_is_named_or_taken_as_silence(two):
     x = two.copy()
     x[77] = np.nan

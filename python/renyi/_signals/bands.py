@@ -18,6 +18,8 @@ SIZES = (32, 128, 512, 2048, 8192, 32768)
 """Samples per frame, in the spectrograms that are searched."""
 FEWEST_SAMPLES = 512
 """Fewer cannot show both a floor and a signal."""
+_ABSURD = 1e15
+"""No receiver gives such samples. Among far smaller ones they are damage, and count as silence."""
 _SILENT = 1e-12
 """A sample this far below the peak is no part of the receiver's noise."""
 _IMPULSE = 32
@@ -111,6 +113,10 @@ def _conditioned(samples: NDArray) -> tuple[NDArray, float]:
     scale = max(float(parts.max()), -float(parts.min()))
     if not math.isfinite(scale):
         return _conditioned(np.where(np.isfinite(samples), samples, 0))
+    if scale > _ABSURD:
+        sizes = abs(parts).reshape(len(samples), -1).max(axis=1)
+        if (limit := 1e4 * float(np.quantile(sizes[sizes > 0], 0.25))) < scale / 1e5:
+            return _conditioned(np.where(sizes < limit, samples, 0))
     scale = scale if scale > 1e-30 else 1.0  # Denormal numbers are silence.
     x = (parts / np.float32(scale)).view(samples.dtype)
     unit = x.view(np.float32)

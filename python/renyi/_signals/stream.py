@@ -1,5 +1,6 @@
 """The one chunk loop: a stream is cut into chunks, and each chunk into pieces of signals."""
 
+import math
 import operator
 from collections.abc import Iterator
 from functools import cached_property
@@ -8,13 +9,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .spectrogram import Band, Box
+from .spectrogram import Band, Box, Spectrogram, tiled
 
 CHUNK = 2**20
 """New samples per chunk, by default."""
 LARGEST_CHUNK = 2**24
 FALSE_ALARMS = 0.01
 """The default for the most signals that noise gives, on average, in 2^20 samples."""
+_FRAMES, _RISE = 48, 1.8
+"""Two bins of noise, over so many frames, pass this many times their mean once in a million."""
 _LONGEST_PAUSE = 40
 """In reciprocal bandwidths: a signal that has been off for longer has ended."""
 
@@ -49,6 +52,19 @@ class Chunk:
     def pieces(self) -> list[Piece]:
         """In order of their start. They are found only when asked for."""
         return self._loop.pieces_of(self)
+
+    def has_risen(self, width: float) -> bool:
+        """Whether a band about this wide may be stronger at some time than in the old samples.
+
+        It costs a tenth of `pieces`, and so spares a search of idle time.
+        """
+        size = max(2 ** round(math.log2(4 / width)), 8)
+        old = (self.new - self.offset) // (size * _FRAMES // 2) - 1
+        if old < 8:
+            return True
+        with np.errstate(all="ignore"):
+            tiles = tiled(Spectrogram(self.samples, size).cells, _FRAMES, 2)
+            return not (tiles <= _RISE * tiles[:old].mean(axis=0)).all()
 
 
 class Chunks:

@@ -30,9 +30,11 @@ REACH = 0.25
 _RECORDING_HOP = 2**19
 """Samples per chunk where nobody waits for the readings. Longer chunks show the floor better."""
 _RESURVEY = 32
-"""While a carrier's power holds, its floor is measured once in so many chunks..."""
+"""Idle time, and a carrier whose power holds, are searched once in so many chunks..."""
 _POWER_CHANGE_DB = 0.5
-"""...and at once when it moves by this much, as an AGC may have moved the floor too."""
+"""...and a carrier at once when it moves by this much, as an AGC may have moved the floor too."""
+_TAIL = 400
+"""Below so many symbols, the end of a burst that has been read may not show its clock."""
 _MOST_OTHERS = 16
 
 
@@ -63,7 +65,8 @@ class Follower:
         self._cursor = position + (self.tuning.guard if known else 0)  # Windows cover all before.
         self._steady = known
         self._level: Level | None = None
-        self._age = 0
+        self._age = 0  # Chunks since a carrier's floor was measured.
+        self._quiet = 0  # Idle chunks in a row.
         self._followed: Box | None = None
 
     def retune(self, tuning: Tuning) -> None:
@@ -113,13 +116,18 @@ class Follower:
             chunks.hop, chunks.context = CHUNK, CHUNK // 4
             return
         chunks.hop = tuning.hop * (1 if self._live else math.ceil(_RECORDING_HOP / tuning.hop))
-        chunks.context = max(min(tuning.hop // 2, CHUNK), chunks.hop // 4, 2 * tuning.guard)
+        # A burst that is shorter than a window is never cut.
+        chunks.context = max(min(tuning.hop * 4 // 3, CHUNK), chunks.hop // 4, 2 * tuning.guard)
         chunks.widest = 16 / tuning.ratio
 
     def _read(self, chunk: Chunk) -> list[Window]:
         windows = self._read_carrier(chunk) if self._steady else []
         if not self._steady:
-            windows += self._with_idle(chunk, self._read_pieces(chunk))
+            quiet = 0 < self._quiet < _RESURVEY and not chunk.has_risen(1 / self.tuning.ratio)
+            found = self._read_unseen(chunk, []) if quiet else self._read_pieces(chunk)
+            idle = not found and chunk.settled == chunk.end and self.tuning.symbol_rate is not None
+            self._quiet = self._quiet % _RESURVEY + 1 if idle and not windows else 0
+            windows += self._with_idle(chunk, found)
         return [timed(window, self.tuning.sample_rate) for window in windows]
 
     def _read_carrier(self, chunk: Chunk) -> list[Window]:
@@ -164,6 +172,11 @@ class Follower:
         if not read and (unseen := self._read_unseen(chunk, [band for band, _ in unclocked])):
             return unseen
         for band, windows in unclocked:
+            if (
+                chunk.offset < band.box.start == chunk.new
+                and band.box.stop < chunk.new + _TAIL / band.box.width
+            ):
+                continue
             # Once the signal is known, one of another band is no failure to read it.
             if self._is_followed(band.box, default=True) and not _meets(band, read):
                 read.append((band, without_clock(windows, chunk, band)))
