@@ -9,9 +9,10 @@ from scipy import ndimage
 
 from .._fft import power
 from .detect import LONGEST_PAUSE, detect
-from .floor import Passband, noise_floor
+from .floor import noise_floor
 from .measure import Room, measure
 from .parts import whole_signals
+from .passbands import Passband
 from .spectrogram import Band, Box, Spectrogram, baseband
 
 SIZES = (32, 128, 512, 2048, 8192, 32768)

@@ -2,38 +2,26 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage, special
+from scipy import ndimage
 
-from .._fft import power, samples_of, spectrum_of
-from .baseline import STOPBAND_DB, Baseline, baseline
-from .spectrogram import CELLS_PER_SAMPLE, Box, Spectrogram, hann, tiled
+from .baseline import Baseline, baseline
+from .passbands import Passband, apart, has_cliffs, is_gaussian, passbands_of, stopband_of, while_on
+from .quiet import between_bursts, quiet_level
+from .spectrogram import CELLS_PER_SAMPLE, Box, Spectrogram, tiled
 
-STOPBAND = 0.01
-"""Where the floor is below this share of its passband's, the receiver's filters have ended."""
 _DYNAMIC_RANGE = 1e-11
 """Single-precision transforms show nothing further below the strongest cell."""
 _DROPOUT = 1e-3
 """A frame with this share of the power of the quieter ones is silence, and not the floor."""
-_QUIETEST = 0.02
-"""The least share of the time, or of the band, that must be quiet for its floor to be seen."""
 _OUTLIER = 8
 """A pair of bins of noise passes this many times its mean once in 40,000."""
 _PAIR = 1.29
 """The independent samples in two neighbouring bins of one frame."""
 _GAIN_FRAMES, _GAIN_BINS = 4, 12
 """The tiles that the gain is read from."""
-
-
-class Passband(NamedTuple):
-    low: float
-    high: float
-    density: float
-    steady: bool
-    """False for one that is on for part of the time, which may as well be a burst of OFDM."""
 
 
 @dataclass(frozen=True)
@@ -111,23 +99,6 @@ def _above_steps(levels: NDArray) -> NDArray:
     return np.where(highest > 1.25 * levels, highest, levels)
 
 
-def quiet_level(tiles: NDArray, samples: float, fewest: int = 1) -> tuple[NDArray, NDArray]:
-    """The mean of the lowest group of values in each column, and how many are in it.
-
-    In noise, each tile is the mean power of so many independent `samples`, and so has a gamma law.
-    """
-    cut = special.gammaincinv(samples, 0.98) / samples
-    kept_mean = special.gammainc(samples + 1, samples * cut) / 0.98
-    rank = min(max(int(_QUIETEST * len(tiles)), fewest - 1), len(tiles) - 1)
-    level = np.partition(tiles, rank, axis=0)[rank].astype(float)
-    level /= special.gammaincinv(samples, (rank + 1) / (len(tiles) + 1)) / samples
-    for _ in range(4):
-        quiet = tiles <= level * cut
-        count = quiet.sum(axis=0)
-        level = (tiles * quiet).sum(axis=0, dtype=float) / count / kept_mean
-    return level, count
-
-
 def noise_floor(samples: NDArray, expected: float = 0) -> Floor | None:
     """The floor of finite samples of about unit scale, or None if they are all but silent.
 
@@ -154,14 +125,14 @@ def noise_floor(samples: NDArray, expected: float = 0) -> Floor | None:
             on = np.flatnonzero(loudness > 0.3 * mask.sum())
             quietest = on[np.argsort(loudness[on])[: len(on) // 12 + 1]]
             frames = (quietest[:, None] * rows + np.arange(0, rows, 2)).ravel()[:64]
-            return _is_gaussian(samples, spectrogram, live[frames], np.repeat(mask, 2))
+            return is_gaussian(samples, spectrogram, live[frames], np.repeat(mask, 2))
 
         return baseline(level, scatter, is_noise)
 
     def shape(cells: NDArray) -> tuple[Baseline, NDArray]:
         tiles = tiled(cells, rows, 2)
         level, count = quiet_level(tiles, rows * _PAIR)
-        brief, frames = _between_bursts(cells)
+        brief, frames = between_bursts(cells)
         lower = brief * (1 + 2 / np.sqrt(frames)) < level
         level, evidence = np.where(lower, brief, level), np.where(lower, frames, count * rows)
         return under(level, 1 / math.sqrt(_PAIR * np.median(evidence)), tiles, rows), evidence
@@ -171,21 +142,21 @@ def noise_floor(samples: NDArray, expected: float = 0) -> Floor | None:
     blocks = np.minimum(np.arange(len(cells)) // _GAIN_FRAMES, len(gain) - 1)
     floor, evidence = shape(cells / gain[blocks, None].astype(np.float32))
     gain, variance = _gain(cells, floor)
-    passbands = _passbands(frequencies, floor, float(gain.min()), steady=True)
+    passbands = passbands_of(frequencies, floor, float(gain.min()), steady=True)
     tiles = tiled(cells, min(rows, 12), 2)
-    if (switched := _while_on(tiles, first.level)) is not None:
+    if (switched := while_on(tiles, first.level)) is not None:
         on = under(switched, 1 / math.sqrt(_PAIR * 12), tiles, min(rows, 12))
         loud = np.sort(tiles, axis=0)[max(len(tiles) - 2, 0)]
-        found = _passbands(frequencies, on, 1, steady=False)
-        passbands += [band for band in found if _has_cliffs(band, frequencies, loud)]
+        found = passbands_of(frequencies, on, 1, steady=False)
+        passbands += [band for band in found if has_cliffs(band, frequencies, loud)]
     # Silence takes the gain of the next frame that has one.
     frames = np.searchsorted(live, np.arange(_GAIN_FRAMES // 2, len(totals), _GAIN_FRAMES))
     return Floor(
         frequencies,
         floor.level,
         evidence * floor.support * 2 / CELLS_PER_SAMPLE,
-        _stopband(floor),
-        _apart(passbands),
+        stopband_of(floor),
+        apart(passbands),
         gain.take(frames // _GAIN_FRAMES, mode="clip"),
         _GAIN_FRAMES * spectrogram.hop,
         variance,
@@ -193,66 +164,9 @@ def noise_floor(samples: NDArray, expected: float = 0) -> Floor | None:
     )
 
 
-def _between_bursts(cells: NDArray) -> tuple[NDArray, NDArray]:
-    """Each pair of bins' mean in the brief times when a wider band is quiet, and their frames."""
-    rows, pairs = 4, 8
-    strips = tiled(cells, rows, 2)
-    # Logarithms keep a strong bin from speaking for the whole band.
-    wide = np.exp(tiled(np.log(strips), 1, pairs))
-    samples = 0.85 * rows * 2 * pairs / CELLS_PER_SAMPLE
-    level, _ = quiet_level(wide, samples, fewest=3)
-    quiet = np.repeat(wide <= level * (1 + 3 / math.sqrt(samples)), pairs, axis=1)
-    count = quiet.sum(axis=0)
-    return (strips * quiet).sum(axis=0) / count, count * rows
-
-
-def _while_on(tiles: NDArray, floor: NDArray) -> NDArray | None:
-    """The spectrum without the times when a band is off altogether, if some band is far louder."""
-    ordered, depth = np.sort(tiles, axis=0), 10 ** (STOPBAND_DB / 10)
-    loud = ordered[max(len(tiles) - 2, 0)]
-    if not (loud > depth * floor).any():
-        return None
-    off = (ordered < loud / depth).sum(axis=0)
-    return ordered[off + (len(tiles) - off + 7) // 10, np.arange(len(floor))].astype(float)
-
-
-def _passbands(frequencies: NDArray, floor: Baseline, gain: float, steady: bool) -> list[Passband]:
-    """Each ends just down its slopes."""
-    passbands = []
-    for band in floor.passbands:
-        level = floor.level[band]
-        inside = np.flatnonzero(level > STOPBAND * level.max())
-        low, high = frequencies[band].take([inside[0] - 2, inside[-1] + 2], mode="clip").tolist()
-        passbands.append(Passband(low, high, gain * float(np.median(level[inside])), steady))
-    return passbands
-
-
-def _has_cliffs(band: Passband, frequencies: NDArray, loud: NDArray) -> bool:
-    """A strong burst of OFDM or on-off keying looks like noise too, but it has skirts."""
-    beyond = np.array([band.low, band.high]) + np.array([-0.1, 0.1]) * (band.high - band.low)
-    return bool((np.interp(beyond, frequencies, loud) < STOPBAND**1.5 * band.density).all())
-
-
-def _apart(passbands: list[Passband]) -> list[Passband]:
-    """Those whose middles lie in no steadier or wider one."""
-    kept: list[Passband] = []
-    for band in sorted(passbands, key=lambda band: (not band.steady, band.low - band.high)):
-        if not any(other.low < (band.low + band.high) / 2 < other.high for other in kept):
-            kept.append(band)
-    return kept
-
-
-def _stopband(floor: Baseline) -> NDArray:
-    tops = [floor.level[band].max() for band in floor.passbands]
-    limit = np.full(len(floor.level), min(tops, default=floor.level.max() * STOPBAND))
-    for band, top in zip(floor.passbands, tops, strict=True):
-        limit[band] = top * STOPBAND
-    return limit
-
-
 def _gain(cells: NDArray, floor: Baseline) -> tuple[NDArray, float]:
     """The level of the quiet part of the passband in each block, and its relative variance."""
-    inside = floor.level > 10 * _stopband(floor)
+    inside = floor.level > 10 * stopband_of(floor)
     open_cells = inside & (floor.support == 1)
     bins = np.flatnonzero(np.repeat(open_cells if open_cells.sum() >= 16 else inside, 2))
     strips = tiled(cells, _GAIN_FRAMES, 1)[:, bins] / floor.level[bins // 2].astype(np.float32)
@@ -265,25 +179,3 @@ def _gain(cells: NDArray, floor: Baseline) -> tuple[NDArray, float]:
     smooth = ndimage.median_filter(gain, 9, mode="mirror")
     smooth[abs(np.log(smooth / usual)) < 1.5 * math.sqrt(variance)] = usual
     return np.where(abs(np.log(gain / smooth)) < 4 * math.sqrt(variance), smooth, gain), variance
-
-
-def _is_gaussian(
-    samples: NDArray, spectrogram: Spectrogram, frames: NDArray, mask: NDArray
-) -> bool:
-    """Whether the envelope of the bins in `mask` varies as much as that of noise, in `frames`."""
-    size = spectrogram.size
-    bins = np.flatnonzero(mask) + round(spectrogram.lowest * size)
-    if not len(bins) or not len(frames):
-        return False
-    # A window that is flat in the middle keeps strong neighbours out and the envelope as it is.
-    taper = np.minimum(hann(size) * 4, 1) ** 2
-    spectra = spectrum_of(samples[frames[:, None] * spectrogram.hop + np.arange(size)] * taper)
-    kept = np.zeros_like(spectra)
-    # With every bin at one level, a tone or a hump among them does not decide.
-    kept[:, bins] = spectra[:, bins] / np.sqrt(power(spectra[:, bins]).mean(axis=0) + 1e-30)
-    powers = power(samples_of(kept)[:, size // 5 : -size // 5]).astype(float)
-    powers /= powers.mean(axis=1, keepdims=True) + 1e-300
-    independent = 0.6 * len(bins)
-    # E|x|^4 of unit-power noise is 2, less 2/n in n samples. That of QAM is below 1.7.
-    deficit = 2 - 2 / (independent + 1) - np.square(powers).mean()
-    return bool(deficit < max(0.1, 4 * 2 / math.sqrt(independent * len(frames))))

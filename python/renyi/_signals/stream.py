@@ -122,7 +122,8 @@ class Chunks:
 
     def _cut(self, last: bool) -> Chunk:
         size = max(self.hop, self.position - self._done) + self.context
-        samples = np.concatenate(self._held)[-size:]
+        spare = max(sum(map(len, self._held)) - size, 0)
+        samples = np.concatenate([self._held[0][spare:], *self._held[1:]])[-size:]
         chunk = Chunk(self, samples, self.position - len(samples), self._done, last)
         self._held, self._done, self._due = [samples], self.position, self.position + self.hop
         return chunk

@@ -264,8 +264,15 @@ class LinearReceiver:
             return result, objection
         if self._points in (None, 2) and (steady := steadied(symbols)) is not None:
             again = self._estimate(steady)
+            # MSK's squares turn too, but half a cycle a symbol faster than its centre does.
+            center = lock.center * spectrum.symbols / lock.cycles
+            centered = abs(math.remainder(again.frequency_offset - center, 0.5)) < REACH / 4
             # Unscrambled data has tones of its own.
-            if self._is_bpsk(again) and not _objection(again, steady, spectrum, lock, tones=False):
+            if (
+                centered
+                and self._is_bpsk(again)
+                and not _objection(again, steady, spectrum, lock, tones=False)
+            ):
                 return again, None
         return result, objection
 
