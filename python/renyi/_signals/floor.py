@@ -146,9 +146,8 @@ def noise_floor(samples: NDArray, expected: float = 0) -> Floor | None:
     tiles = tiled(cells, min(rows, 12), 2)
     if (switched := while_on(tiles, first.level)) is not None:
         on = under(switched, 1 / math.sqrt(_PAIR * 12), tiles, min(rows, 12))
-        loud = np.sort(tiles, axis=0)[max(len(tiles) - 2, 0)]
         found = passbands_of(frequencies, on, 1, steady=False)
-        passbands += [band for band in found if has_cliffs(band, frequencies, loud)]
+        passbands += [band for band in found if has_cliffs(band, frequencies, tiles)]
     # Silence takes the gain of the next frame that has one.
     frames = np.searchsorted(live, np.arange(_GAIN_FRAMES // 2, len(totals), _GAIN_FRAMES))
     return Floor(

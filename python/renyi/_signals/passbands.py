@@ -74,8 +74,11 @@ def while_on(tiles: NDArray, floor: NDArray) -> NDArray | None:
     return ordered[off + (len(tiles) - off + 7) // 10, np.arange(len(floor))].astype(float)
 
 
-def has_cliffs(band: Passband, frequencies: NDArray, loud: NDArray) -> bool:
+def has_cliffs(band: Passband, frequencies: NDArray, tiles: NDArray) -> bool:
     """A strong burst of OFDM or on-off keying looks like noise too, but it has skirts."""
+    inside = np.median(tiles[:, (band.low <= frequencies) & (frequencies <= band.high)], axis=1)
+    # The median over its time leaves out the clicks of switching.
+    loud = np.median(tiles[inside >= min(0.3 * band.density, inside.max())], axis=0)
     beyond = np.array([band.low, band.high]) + np.array([-0.1, 0.1]) * (band.high - band.low)
     return bool((np.interp(beyond, frequencies, loud) < STOPBAND**1.5 * band.density).all())
 
