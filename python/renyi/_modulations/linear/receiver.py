@@ -30,6 +30,7 @@ _STEADY = 0.004
 _JUMP_GUARD = 48
 """Symbols that are left out on each side of a jump of the clock, whose time is known no better."""
 _MOST_JUMPS = 8
+_UNSTEADY = {Impairment.PHASE_NOISE, Impairment.FADING, Impairment.IMPULSES}
 _GAIN_DB = 0.1
 """A jump or a guard is believed if taking it out raises the reading by this much."""
 
@@ -260,10 +261,15 @@ class LinearReceiver:
                     result = again
                     break
         objection = _objection(result, symbols, spectrum, lock)
-        if objection not in (None, FrontCause.TONE) or (not objection and self._is_bpsk(result)):
+        read = not objection and self._is_bpsk(result)
+        # A carrier that the estimator loses for a moment shows as one of these.
+        calm = not result.rejected_fraction and not _UNSTEADY & set(result.impairments)
+        if objection not in (None, FrontCause.TONE) or (read and calm):
             return result, objection
         if self._points in (None, 2) and (steady := steadied(symbols)) is not None:
             again = self._estimate(steady)
+            if read and not worth_db(again) > worth_db(result) + 2 * _GAIN_DB:
+                return result, objection
             # MSK's squares turn too, but half a cycle a symbol faster than its centre does.
             center = lock.center * spectrum.symbols / lock.cycles
             centered = abs(math.remainder(again.frequency_offset - center, 0.5)) < REACH / 4
