@@ -277,3 +277,11 @@ def test_three_recordings_mixed_read_as_they_do_alone(recordings):
     for one, alone in zip(mixed, solos, strict=True):
         assert one.cn0_dbhz == pytest.approx(alone.cn0_dbhz, abs=0.3)
         assert one.reading.snr_db == pytest.approx(alone.reading.snr_db, abs=0.3)
+
+
+@pytest.mark.parametrize("name", ["aisat", "athenoxat_1", "au02"])
+def test_afsk_from_a_discriminator_is_not_psk(recordings, name):
+    audio, rate = soundfile.read(recordings / "satellites" / f"{name}.wav")
+    assert not any(s.row()["modulation"] for s in renyi.survey(audio, rate))
+    for symbol_rate in (4800, None):
+        assert renyi.waveform_snr(audio, "auto", rate, symbol_rate=symbol_rate).status == "mismatch"

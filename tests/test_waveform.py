@@ -268,3 +268,19 @@ def test_unscrambled_bpsk_on_a_wandering_carrier_is_read():
     offset = 0.02 * np.sin(np.arange(len(clean)) / 3000)
     result = read(received(rng, clean, 14, 8, offset), "auto", 8)
     assert (result.constellation, result.snr_db) == ("bpsk", pytest.approx(14, abs=0.5))
+
+
+@pytest.mark.parametrize("symbol_rate", [BAUD, None])
+@pytest.mark.parametrize("bt", [None, 0.5])
+def test_msk_without_its_skirts_is_not_psk(bt, symbol_rate):
+    rng = np.random.default_rng(30)
+    x = signal.convolve(fsk(rng, 6000, 10, 0.5, bt), signal.firwin(201, 0.14), "same")
+    result = read(received(rng, x, 25, 10), "auto", 10, symbol_rate=symbol_rate)
+    assert result.status == "mismatch"
+
+
+def test_bpsk_that_turns_a_quarter_cycle_each_symbol_is_read():
+    rng = np.random.default_rng(31)
+    sent = rng.choice([-1, 1], 6000) * 1j ** (np.arange(6000) % 4)
+    x = signal.upfirdn(pulse(0.35), sent, 16, 4)[200:-200]
+    assert read(received(rng, x, 12, 4), "auto", 4).snr_db == pytest.approx(12, abs=0.3)

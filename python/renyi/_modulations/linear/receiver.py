@@ -31,6 +31,9 @@ _JUMP_GUARD = 48
 """Symbols that are left out on each side of a jump of the clock, whose time is known no better."""
 _MOST_JUMPS = 8
 _UNSTEADY = {Impairment.PHASE_NOISE, Impairment.FADING, Impairment.IMPULSES}
+_LEAST_EDGE = 0.12
+_LEAST_MSK_EDGE = 0.35
+"""MSK is pi/2-BPSK with a pulse of two symbols, whose band edges share about 0.2 and not 1/2."""
 _GAIN_DB = 0.1
 """A jump or a guard is believed if taking it out raises the reading by this much."""
 
@@ -96,7 +99,19 @@ def _objection(
     edge = lock.edge * total / signal
     if result.status in READINGS and (edge > 1.1 or step < 0.35 * signal):
         return FrontCause.NO_CLOCK
-    return FrontCause.NARROW if edge < 0.12 else None
+    least = _LEAST_MSK_EDGE if _turns_by_quarters(symbols, spectrum, lock) else _LEAST_EDGE
+    return FrontCause.NARROW if edge < least else None
+
+
+def _turns_by_quarters(symbols: NDArray, spectrum: Spectrum, lock: Lock) -> bool:
+    """Whether each symbol is about a quarter cycle ahead of the last or behind it, as in MSK.
+
+    About the band's centre, the cosine of twice that step averages 1 in BPSK, 0 in larger
+    constellations, and -1 in MSK. Filters that take MSK's skirts away leave this as it is.
+    """
+    steps = np.angle(symbols[1:] * symbols[:-1].conj())
+    center = 2 * np.pi * lock.center * spectrum.symbols / lock.cycles
+    return bool(np.cos(2 * (steps - center)).mean() < -max(0.15, 3 / math.sqrt(len(steps))))
 
 
 def _with_gap(result: Result, lost: float) -> Result:
