@@ -26,6 +26,10 @@ def db(x):
     return 10 * np.log10(x)
 
 
+def filtered(x, gain_at):
+    return np.fft.ifft(np.fft.fft(x) * gain_at(np.fft.fftfreq(len(x))))
+
+
 def bursts(rng, count, symbols=300, gap=200, snr_db=15):
     """QPSK at 4 samples per symbol, each burst after its gap."""
     one = [np.r_[np.zeros(4 * gap), shaped(rng, "qpsk", symbols, 4)] for _ in range(min(count, 20))]
@@ -83,6 +87,10 @@ NOISES = {
     "white": lambda rng, n: noise(rng, n),
     "tilted": lambda rng, n: receiver_noise(rng, n, rng.uniform(-10, 10), rng.uniform(5, 50)),
     "dc spike": lambda rng, n: receiver_noise(rng, n) + 20j,
+    "wide dc spike": lambda rng, n: filtered(
+        noise(rng, n), lambda f: 1 + 9 / (1 + (f / 3e-3) ** 2)
+    ),
+    "dome": lambda rng, n: filtered(noise(rng, n), lambda f: 4 ** np.exp(-((f / 0.08) ** 2))),
     "gain steps": lambda rng, n: receiver_noise(rng, n) * np.repeat(rng.uniform(1, 3, 5), n // 5),
     "impulses": lambda rng, n: noise(rng, n) * np.where(rng.random(n) < 2e-4, 60, 1),
     "dropout": lambda rng, n: receiver_noise(rng, n) * (abs(np.arange(n) / n - 0.4) > 0.05),
@@ -285,3 +293,72 @@ def test_afsk_from_a_discriminator_is_not_psk(recordings, name):
     assert not any(s.row()["modulation"] for s in renyi.survey(audio, rate))
     for symbol_rate in (4800, None):
         assert renyi.waveform_snr(audio, "auto", rate, symbol_rate=symbol_rate).status == "mismatch"
+
+
+@pytest.mark.parametrize("analytic", [False, True])
+@pytest.mark.parametrize("padding", [(0, 0), (0, 400_000), (100_000, 50_000)])
+def test_zero_padding_changes_no_level(recordings, padding, analytic):
+    audio, rate = soundfile.read(recordings / "satellites" / "picsat_9k6.wav")
+    padded = np.pad(audio, padding)
+    found = renyi.survey(signal.hilbert(padded) if analytic else padded, rate, read=False)
+    alone = renyi.survey(audio, rate, read=False)
+    assert [s.cn0_dbhz for s in found] == pytest.approx([s.cn0_dbhz for s in alone], abs=0.3)
+    assert [s.start - padding[0] for s in found] == pytest.approx([s.start for s in alone], abs=40)
+
+
+@pytest.mark.parametrize("names", [("il01", "picsat", "gr01"), ("mysat1", "il01", "itasat1")])
+def test_recordings_that_end_at_different_times_read_as_they_do_alone(recordings, names):
+    solos, mixed, time = [], 0, np.arange(1_200_000)
+    for name, shift in zip(names, (-60_000, -15_000, 30_000), strict=True):
+        audio, rate = soundfile.read(recordings / "satellites" / f"{name}.wav", 400_000)
+        solos += [s.cn0_dbhz for s in renyi.survey(audio, rate, read=False)]
+        padded = np.pad(audio / audio.std(), (0, 400_000 - len(audio)))
+        wide = signal.resample(signal.hilbert(padded), len(time))
+        mixed += wide * np.exp(2j * np.pi * shift / (3 * rate) * time)
+    found = sorted(renyi.survey(mixed, 3 * rate, read=False), key=lambda s: s.center)
+    assert [s.cn0_dbhz for s in found] == pytest.approx(solos, abs=0.3)
+
+
+RECEIVERS = {
+    "gain step": lambda x: x * np.repeat([1, 10], len(x) // 2),
+    "notch": lambda x: filtered(x, lambda f: np.where(abs(f) < 0.02, 0.05, 1)),
+    "channel filter": lambda x: filtered(x, lambda f: np.where(abs(f - 0.1) < 0.04, 1, 0.1)),
+}
+
+
+@pytest.mark.parametrize("kind", RECEIVERS)
+def test_a_receivers_gain_in_time_or_frequency_does_not_change_a_carriers_cn0(kind):
+    rng = np.random.default_rng(9)
+    x = received(rng, shaped(rng, "qpsk", 10_000, 20), 12, 20, 2)
+    (carrier,) = renyi.survey(RECEIVERS[kind](x), 20)
+    assert carrier.cn0_dbhz == pytest.approx(12, abs=0.3)
+
+
+def test_a_strong_tone_is_no_passband():
+    x = noise(np.random.default_rng(10), 100_000) + 30 * np.exp(0.6j * np.pi * np.arange(100_000))
+    (tone,) = renyi.survey(x, 1, read=False)
+    assert (tone.center, tone.cn0_dbhz) == pytest.approx((0.3, db(900)), abs=0.5)
+
+
+@pytest.mark.parametrize("kind", ["gmsk", "ofdm"])
+def test_a_weak_carrier_at_0_hz_is_no_dc_spike(kind):
+    rng = np.random.default_rng(11)
+    flat = filtered(noise(rng, 80_000, 8), lambda f: abs(f) < 1 / 16)
+    x = received(rng, fsk(rng, 10_000, 8, 0.5, 0.3) if kind == "gmsk" else flat, 4, 8)
+    (carrier,) = renyi.survey(x, 8, read=False)
+    assert carrier.cn0_dbhz == pytest.approx(4, abs=0.5)
+
+
+def test_a_very_clean_burst_is_no_muted_passband():
+    rng = np.random.default_rng(12)
+    x = received(rng, np.pad(shaped(rng, "16qam", 1250, 8), 45_000), 70, 8)
+    (burst,) = renyi.survey(x, 8, read=False)
+    assert burst.cn0_dbhz == pytest.approx(70, abs=0.5)
+
+
+def test_a_distorted_carrier_has_the_cn0_of_its_noise():
+    rng = np.random.default_rng(13)
+    clean = shaped(rng, "qpsk", 20_000, 8)
+    (carrier,) = renyi.survey(received(rng, clean + 0.1j * np.roll(clean, 16), 30, 8), 8)
+    assert carrier.reading.snr_db < 22
+    assert (carrier.cn0_dbhz, carrier.reading.cn0_dbhz) == pytest.approx((30, 30), abs=0.4)

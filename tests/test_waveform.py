@@ -284,3 +284,34 @@ def test_bpsk_that_turns_a_quarter_cycle_each_symbol_is_read():
     sent = rng.choice([-1, 1], 6000) * 1j ** (np.arange(6000) % 4)
     x = signal.upfirdn(pulse(0.35), sent, 16, 4)[200:-200]
     assert read(received(rng, x, 12, 4), "auto", 4).snr_db == pytest.approx(12, abs=0.3)
+
+
+def lowpassed(x, cutoff, stopband_db):
+    """A flat passband out to `cutoff` cycles per sample, and a flat stopband."""
+    inside = abs(np.fft.fftfreq(len(x))) < cutoff
+    return np.fft.ifft(np.fft.fft(x) * np.where(inside, 1, 10 ** (-stopband_db / 20)))
+
+
+SURROUNDINGS = {
+    "shallow filter": lambda rng, x: lowpassed(x, 0.15, 15),
+    "deep filter": lambda rng, x: lowpassed(x, 0.15, 30),
+    "gain step": lambda rng, x: x * np.repeat([1, 10], len(x) // 2),
+    "strong tone": lambda rng, x: x + 30 * np.exp(0.6j * np.pi * np.arange(len(x))),
+    "neighbours": lambda rng, x: (
+        x + sum(waveform(rng, "qpsk", 200, len(x) // 5, 5, offset=f) for f in (-1.35, 1.35))
+    ),
+}
+
+
+@pytest.mark.parametrize("symbol_rate", [BAUD, None])
+@pytest.mark.parametrize("kind", SURROUNDINGS)
+def test_what_lies_beside_a_carrier_does_not_change_its_cn0(kind, symbol_rate):
+    rng = np.random.default_rng(32)
+    x = SURROUNDINGS[kind](rng, waveform(rng, "qpsk", 10, 20_000, 5))
+    result = read(x, "qpsk", 5, symbol_rate=symbol_rate, center=0)
+    assert result.cn0_dbhz == pytest.approx(10 + 10 * np.log10(BAUD), abs=0.3)
+
+
+def test_a_carrier_below_the_floor_shows_its_rate():
+    x = waveform(np.random.default_rng(33), "bpsk", -3, 20_000, 5)
+    assert read(x, "bpsk", 5, symbol_rate=None).snr_db == pytest.approx(-3, abs=0.5)

@@ -123,12 +123,16 @@ class _Track:
     """The pieces of one signal so far."""
 
     def __init__(self, band: Band) -> None:
-        self.band = band
+        self.band = band._replace(box=band.box._replace(stop=band.box.start))
+        """It has no length until the first piece extends it."""
         self.receiver: Receiver | None = None
         self.results: list[WaveformResult] = []
 
     def extend(self, new: Band) -> None:
         old = self.band
+        if not old.box.length:
+            self.band = new
+            return
         length = old.box.length + new.box.length
         a, b = old.box.length / length, new.box.length / length
         low, high = a * old.box.low + b * new.box.low, a * old.box.high + b * new.box.high
@@ -176,21 +180,18 @@ class Surveyor:
     def _signals(self, chunk: Chunk) -> list[Signal]:
         earlier, self._tracks, signals = self._tracks, {}, []
         for piece in chunk.pieces:
-            track = earlier.pop(piece.number, None)
-            if track is None:
-                track = _Track(piece.band)
-            else:
-                track.extend(piece.band)
-            self._read(track, chunk, piece)
+            track = earlier.pop(piece.number, None) or _Track(piece.band)
+            track.extend(self._read(track, chunk, piece))
             signals.append(self._signal(track, piece.ongoing))
             if piece.ongoing:
                 self._tracks[piece.number] = track
         signals += [self._signal(track, ongoing=False) for track in earlier.values()]
         return sorted(signals, key=lambda signal: (signal.start, signal.center))
 
-    def _read(self, track: _Track, chunk: Chunk, piece: Piece) -> None:
+    def _read(self, track: _Track, chunk: Chunk, piece: Piece) -> Band:
+        """Reads the piece's symbols into the track, and returns its band as they show it."""
         if self._identify is None:
-            return
+            return piece.band
         box, cause, windows = piece.band.box, FrontCause.TOO_SHORT, []
         if track.receiver is None:
             track.receiver, cause = self._identify(chunk, box)
@@ -204,6 +205,7 @@ class Surveyor:
             track.results = [
                 pooled(track.results[i : i + 2]) for i in range(0, len(track.results), 2)
             ]
+        return level.band
 
     def _signal(self, track: _Track, ongoing: bool) -> Signal:
         band, box = track.band, track.band.box

@@ -13,7 +13,7 @@ from .. import _core
 from .._fft import power
 from .._signals.spectrogram import Band, Box, baseband
 from .._signals.stream import Chunk
-from .._snr.fields import Cause, Status
+from .._snr.fields import Cause, Impairment, Status
 from .._snr.result import READINGS, changed
 from .family import NO_SYMBOLS, Guess, Receiver, Window
 from .linear import LINEAR
@@ -30,6 +30,9 @@ _RANK_DB = 2.0
 """A less likely rate must read this much better, since data that repeats fits several."""
 _FILTERED_DB = 45
 """A carrier this far above what lies beside it may have passed a channel filter, noise and all."""
+_CROWD_DB = 2.5
+"""A band with this much more power and width than its symbols have holds other signals too."""
+_DISTORTIONS = set(Impairment) - {Impairment.GAPS, Impairment.IMPULSES}
 
 
 def is_found(result: WaveformResult) -> bool:
@@ -86,10 +89,11 @@ class Identifier:
         """One of each family."""
         self._tuning = tuning
 
-    def __call__(self, chunk: Chunk, box: Box) -> Identified:
+    def __call__(self, chunk: Chunk, box: Box, share: float = 1) -> Identified:
+        """The signal may fill as little as this `share` of the box's band."""
         best: tuple[tuple[bool, bool, float], Receiver | None] = (_merit([], 0), None)
         cause = FrontCause.NO_RATE if box.length * box.width >= SHORTEST else FrontCause.TOO_SHORT
-        for part in _samples_of(box):
+        for part in _samples_of(box, share):
             samples = chunk.samples[int(part.start) - chunk.offset : int(part.stop) - chunk.offset]
             if len(samples) * box.width < SHORTEST or not np.isfinite(samples).all():
                 continue
@@ -126,9 +130,9 @@ def _following(receiver: Receiver, windows: list[Window]) -> Receiver:
     return following
 
 
-def _samples_of(box: Box) -> list[Box]:
+def _samples_of(box: Box, share: float = 1) -> list[Box]:
     """Stretches of a signal that are long enough to show a weak clock, and few."""
-    length = min(1.5 * CHUNK / box.width, box.length)
+    length = min(1.5 * CHUNK / (share * box.width), box.length)
     spare = box.length - length
     starts = [box.start + spare * share for share in (0.5, 0, 1)][: 3 if spare > length / 2 else 1]
     return [box._replace(start=start, stop=start + length) for start in starts]
@@ -182,15 +186,18 @@ class Level:
     """A signal's C/N0, from its band and from its symbols.
 
     The symbols' error holds noise and distortion. So theirs is the C/N0, unless the floor shows
-    that the noise is plainly less.
+    that the noise is plainly less. The floor under a carrier is never seen, and a filter may have
+    lowered that beside it, so there the symbols must show a distortion too.
     """
 
     def __init__(self, band: Band, windows: list[Window], chunk: Chunk, sample_rate: float) -> None:
-        self.band, self._sample_rate = band, sample_rate
+        self.band = band
+        """With the symbols' noise, where they show that the floor beside it is not its own."""
+        self._sample_rate = sample_rate
         self._levels = levels = band_levels(band, sample_rate)
         self.power_db = math.nan
         """The symbols' mean power while the band was measured."""
-        self.distorted = False
+        self.distorted = self._crowded = False
         read = [window for window in windows if window.result.status in READINGS]
         if read:
             lengths = [window.length for window in read]
@@ -201,7 +208,17 @@ class Level:
             excess = levels["cn0_dbhz"] - (self.power_db - noise_db)
             carrier = band.box.start <= chunk.new and band.box.stop >= chunk.end
             filtered = carrier and levels["band_snr_db"] > _FILTERED_DB
-            self.distorted = excess > 3 * math.hypot(levels["cn0_std_db"], error) and not filtered
+            shown = 2 * sum(bool(_DISTORTIONS & set(w.result.impairments)) for w in read) >= len(
+                read
+            )
+            width = np.median([window.result.bandwidth for window in read])
+            more = levels["power_db"] - self.power_db > _CROWD_DB
+            self._crowded = more and _DB * math.log(levels["bandwidth"] / width) > _CROWD_DB
+            if excess > 3 * math.hypot(levels["cn0_std_db"], error) and not self._crowded:
+                self.distorted = not carrier or (shown and not filtered)
+                if not self.distorted:
+                    noise = band.noise * math.exp(excess / _DB)
+                    self.band = band._replace(noise=noise, variance=float(error / _DB) ** 2)
 
     def onto(self, window: Window) -> Window:
         result, levels = window.result, self._levels
@@ -212,6 +229,8 @@ class Level:
                 result.center if len(window.symbols) else self.band.box.center * self._sample_rate
             )
             return window._replace(result=changed(result, **levels, center=center))
+        if self._crowded:
+            return window
         cn0_dbhz, cn0_std_db = float(result.cn0_dbhz), float(result.cn0_std_db)
         if self.distorted:
             cn0_dbhz = max(cn0_dbhz, levels["cn0_dbhz"] + result.power_db - self.power_db)

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from .._fft import power
+from .._fft import power, spectrum_of
 from .detect import LONGEST_PAUSE, detect
 from .floor import noise_floor
 from .measure import Room, measure
-from .parts import whole_signals
+from .parts import across_steps, whole_signals
 from .passbands import Passband
 from .spectrogram import Band, Box, Spectrogram, baseband
 
@@ -29,6 +29,8 @@ _NARROW = 0.45
 """A passband of less than this share of the sampled band is searched at a lower rate."""
 _CLICK = 12
 """A length times a bandwidth below this is the ringing of a filter."""
+_PEAKED = 2.2
+"""The middle third of a bell holds 3.2 times the power of an outer one, and that of OFDM 1."""
 _DC_BINS = 6
 """A steady line within so many of the finest bins about 0 Hz is the receiver's own."""
 
@@ -46,8 +48,27 @@ def bands_in(samples: NDArray, false_alarms: float, widest: float = 1) -> list[B
     return sorted(
         band._replace(power=band.power * scale**2, noise=band.noise * scale**2)
         for band in bands
-        if band.box.length < len(samples) / 2 or max(-band.box.low, band.box.high) > spike
+        if band.box.length < len(samples) / 2
+        or not (max(-band.box.low, band.box.high) <= spike or _is_own_noise(samples, band))
     )
+
+
+def _is_own_noise(samples: NDArray, band: Band) -> bool:
+    """Whether a steady band is Gaussian noise that peaks at 0 Hz: a wide DC spike, or a dome.
+
+    OFDM is Gaussian too, but flat, and the signals that peak have a steadier envelope.
+    """
+    box = band.box
+    if abs(box.center) > box.width / 8 or box.length < 0.9 * len(samples):
+        return False
+    narrow, _ = baseband(samples, box.low, box.high)
+    powers = power(narrow).astype(float)
+    kurtosis = np.mean(powers**2) / (powers.mean() ** 2 + 1e-300)
+    if abs(kurtosis - 2) > max(0.1, 8 / math.sqrt(len(narrow))):
+        return False
+    thirds = np.array_split(power(spectrum_of(narrow)), 3)
+    low, middle, high = (third.sum(dtype=float) - band.noise * box.width / 3 for third in thirds)
+    return bool(middle > _PEAKED * max(low, high))
 
 
 def _sizes(length: int, widest: float) -> list[int]:
@@ -62,21 +83,31 @@ def _search(
     floor = noise_floor(samples, expected) if len(samples) >= FEWEST_SAMPLES else None
     if floor is None:
         return []
+    # Silence at the ends is cut off, so that padding changes nothing.
+    # What is far below a muted passband's noise is silence too, though it is not quite 0.
+    muted = [p.density * (p.high - p.low) for p in floor.passbands if floor.is_muted(p)]
+    audible = noise_floor(samples, min(muted)) if muted else None
+    first, last = (audible or floor).sounding(samples)
+    if last - first < len(samples) - 2 * floor.block:
+        bands = _search(samples[first:last], false_alarms, widest, expected)
+        return [band._replace(box=band.box.later(first)) for band in bands]
     # A narrow passband is a capture of its own, with its own gain and a finer floor.
     widths = 2 * FEWEST_SAMPLES / len(samples), _NARROW * (0.5 - floor.frequencies[0])
     bands, searched = [], []
     for passband in () if expected else floor.passbands:
-        if widths[0] < passband.high - passband.low < widths[1]:
+        # So is one of any width that is switched off at times, as its silence is no floor.
+        silenced = floor.is_muted(passband)
+        if widths[0] < passband.high - passband.low < (math.inf if silenced else widths[1]):
             inner = _zoomed(samples, passband, false_alarms, widest)
             bands += inner
-            searched += [passband] * bool(inner or passband.steady)
-    faintest = min((passband.density for passband in searched), default=0)
-    parts = [
-        part
-        for part in detect(samples, _sizes(len(samples), widest), floor, false_alarms)
-        if not any(passband.low < part.box.center < passband.high for passband in searched)
-    ]
-    signals = whole_signals(samples, parts)
+            searched += [passband] * bool(inner or passband.steady or silenced)
+    faintest = max((passband.density for passband in searched), default=0)
+
+    def is_new(box: Box) -> bool:
+        return not any(passband.low < box.center < passband.high for passband in searched)
+
+    parts = across_steps(detect(samples, _sizes(len(samples), widest), floor, false_alarms), floor)
+    signals = whole_signals(samples, [part for part in parts if is_new(part.box)])
     floor = floor.without(samples, [signal.box for signal in signals])
 
     @functools.lru_cache(2)  # Carriers share theirs.
@@ -86,7 +117,7 @@ def _search(
     table = np.array([(*box, level) for box, level in signals]).reshape(-1, 5)
     for box, level in signals:
         band = measure(samples, spectrogram_of, floor, box, _room(box, level, table))
-        if band is None or band.box.length * band.box.width < _CLICK:
+        if band is None or band.box.length * band.box.width < _CLICK or not is_new(band.box):
             continue
         if band.power > faintest * band.box.width:  # Less is what leaks from a passband.
             bands.append(band)

@@ -22,6 +22,10 @@ STOPBAND_DB = 35.0
 """...and by this in all."""
 WIDEST_NOISE = 0.6
 """A hump of noise over more than this share of the band is the passband, however it ends."""
+_NARROWEST = 4
+"""Cells. A narrower hump is a tone, however steep its sides are."""
+_NOTCHED = 0.8
+"""Noise at one level over this share of the band is the passband, even if a notch divides it."""
 _SHARES = (1 / 64, 1 / 24, 1 / 10, 1 / 5, 0.35, 0.5, 0.7, 0.9)
 """The widths at which humps are sought, as shares of the band."""
 _DB = 10 / math.log(10)
@@ -177,11 +181,14 @@ def _is_passband(
     plateau = np.median(level[top])
     inside = np.zeros(len(level), bool)
     inside[whole] = abs(level[whole] - plateau) < 6
+    if inside.sum() < _NARROWEST:
+        return False
     drops = np.array([plateau - flank.level_db for flank in flanks])
     depths = np.maximum(drops, [plateau - flank.beyond_db for flank in flanks])
     steepest = np.array([flank.steepest_db for flank in flanks])
     shapes = (
         inside.mean() > WIDEST_NOISE,
+        (drops > 9).all() and (abs(level - plateau) < 6).mean() > _NOTCHED,
         (depths > STOPBAND_DB).all() and (steepest > CLIFF_DB).all(),
         (drops > 1.5 * STOPBAND_DB).all() and (support[inside] == 1).mean() > 0.5,
         inside.mean() > WIDEST_NOISE / 2 and (steepest < drops / 4).all(),  # A gentle dome.

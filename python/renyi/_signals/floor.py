@@ -7,8 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from .._fft import power
 from .baseline import Baseline, baseline
-from .passbands import Passband, apart, has_cliffs, is_gaussian, passbands_of, stopband_of, while_on
+from .passbands import (
+    MUTED,
+    Passband,
+    apart,
+    has_cliffs,
+    is_gaussian,
+    passbands_of,
+    stopband_of,
+    while_on,
+)
 from .quiet import between_bursts, quiet_level
 from .spectrogram import CELLS_PER_SAMPLE, Box, Spectrogram, tiled
 
@@ -50,6 +60,23 @@ class Floor:
     def gain_during(self, start: float, stop: float) -> NDArray:
         first = min(max(int(start // self.block), 0), len(self.gain) - 1)
         return self.gain[first : max(math.ceil(stop / self.block), first + 1)]
+
+    def is_muted(self, passband: Passband) -> bool:
+        """Whether the floor there is the digital silence of times when the passband is off."""
+        under = self.at(np.linspace(passband.low, passband.high, 9)) * self.gain.min()
+        return bool(np.median(under) < MUTED * passband.density)
+
+    def sounding(self, samples: NDArray) -> tuple[int, int]:
+        """The start and the stop of what lies between the silences at the ends of the samples."""
+        hop = self.block // _GAIN_FRAMES
+
+        def onset(x: NDArray, live: int) -> int:
+            first = max(live - self.block, 0)
+            powers = power(x[first : live + 2 * hop].copy())
+            return first + int((powers > _DROPOUT * powers[-2 * hop :].mean()).argmax())
+
+        after = len(samples) - (int(self.live[-1]) + 2) * hop
+        return onset(samples, int(self.live[0]) * hop), len(samples) - onset(samples[::-1], after)
 
     def without(self, samples: NDArray, boxes: list[Box]) -> "Floor":
         """The floor once the bursts are known: the mean of all the times that they leave free."""
@@ -122,8 +149,11 @@ def noise_floor(samples: NDArray, expected: float = 0) -> Floor | None:
     def under(level: NDArray, scatter: float, tiles: NDArray, rows: int) -> Baseline:
         def is_noise(mask: NDArray) -> bool:
             loudness = (tiles[:, mask] / level[mask]).sum(axis=1)
-            on = np.flatnonzero(loudness > 0.3 * mask.sum())
-            quietest = on[np.argsort(loudness[on])[: len(on) // 12 + 1]]
+            # Tiles next to those in which the band is off are partly off.
+            on = np.flatnonzero(ndimage.minimum_filter1d(loudness, 3) > 0.02 * mask.sum())
+            quietest = on[np.argsort(loudness[on])[: max(len(on) // 12 + 1, 64 // rows)]]
+            # Where a signal is nearly always on, even some of those hold it.
+            quietest = quietest[loudness[quietest] <= 2 * loudness[quietest[:1]]]
             frames = (quietest[:, None] * rows + np.arange(0, rows, 2)).ravel()[:64]
             return is_gaussian(samples, spectrogram, live[frames], np.repeat(mask, 2))
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from .._fft import power
 from .detect import LONGEST_PAUSE, WIDEST_NOTCH, Found
+from .floor import Floor
 from .spectrogram import Box, baseband
 
 SKIRT = 12.0
@@ -19,6 +20,34 @@ _LONGEST_HOP = 200
 """In reciprocal bandwidths. A signal that stays longer on one frequency is a burst of its own."""
 _FARTHEST_TONE = 12
 """The widest shift of FSK, in widths of one of its tones."""
+_BLIND = 3
+"""Blocks of the floor's gain. A step of the gain hides a signal for less."""
+
+
+def across_steps(parts: list[Found], floor: Floor) -> list[Found]:
+    """The parts, with those joined that only a step of the receiver's gain has cut in two."""
+    joined: list[Found] = []
+    cut: list[tuple[int, float]] = []  # Those that end at a step, and the gain after it.
+    for part in sorted(parts):
+        box, place = part.box, len(joined)
+        cut = [(i, g) for i, g in cut if box.start - joined[i].box.stop < _BLIND * floor.block]
+        for i, gain in cut:
+            other, level = joined[i]
+            # A step of the gain leaves the SNR as it was.
+            ratios = level / part.level, gain / _gain_at(floor, box.start + floor.block)
+            one_band = box.shared_band(other) > 0.6 * max(box.width, other.width)
+            if one_band and box.start >= other.stop and all(0.5 < r < 2 for r in ratios):
+                place, part = i, Found(box.hull(other), level)
+                break
+        joined[place : place + 1] = [part]
+        before, after = (_gain_at(floor, box.stop + i * floor.block) for i in (-1, _BLIND))
+        if not 0.5 < after / before < 2:
+            cut.append((place, after))
+    return joined
+
+
+def _gain_at(floor: Floor, time: float) -> float:
+    return float(floor.gain_during(time, time)[0])
 
 
 def whole_signals(samples: NDArray, parts: list[Found]) -> list[Found]:

@@ -12,6 +12,8 @@ from .spectrogram import Spectrogram, hann
 
 STOPBAND = 0.01
 """Where the floor is below this share of its passband's, the receiver's filters have ended."""
+MUTED = 1e-6
+"""What has this share of the density of a receiver's noise is digital silence, and no floor."""
 
 
 class Passband(NamedTuple):
@@ -84,7 +86,9 @@ def has_cliffs(band: Passband, frequencies: NDArray, tiles: NDArray) -> bool:
 
 
 def apart(passbands: list[Passband]) -> list[Passband]:
-    """Those whose middles lie in no steadier or wider one."""
+    """Those whose middles lie in no steadier or wider one, and that are not another's leakage."""
+    loudest = max((band.density for band in passbands), default=0)
+    passbands = [band for band in passbands if band.density > MUTED * loudest]
     kept: list[Passband] = []
     for band in sorted(passbands, key=lambda band: (not band.steady, band.low - band.high)):
         if not any(other.low < (band.low + band.high) / 2 < other.high for other in kept):

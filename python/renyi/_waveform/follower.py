@@ -36,6 +36,8 @@ _POWER_CHANGE_DB = 0.5
 _TAIL = 400
 """Below so many symbols, the end of a burst that has been read may not show its clock."""
 _MOST_OTHERS = 16
+_UNSEEN_SHARE = 1 / 16
+"""A signal that shows no band is sought for long enough to show its clock if it is this narrow."""
 
 
 class Follower:
@@ -204,7 +206,7 @@ class Follower:
         tuning = self.tuning
         if tuning.symbol_rate is None:
             whole = Box(chunk.new, chunk.settled, 0 if tuning.real else -0.5, 0.5)
-            receiver = self._identify(chunk, whole).receiver
+            receiver = self._identify(chunk, whole, _UNSEEN_SHARE).receiver
             if receiver is None or not self._in_range(_box_of(receiver)):
                 return []
             self._adopt(receiver)
