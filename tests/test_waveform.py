@@ -315,3 +315,13 @@ def test_what_lies_beside_a_carrier_does_not_change_its_cn0(kind, symbol_rate):
 def test_a_carrier_below_the_floor_shows_its_rate():
     x = waveform(np.random.default_rng(33), "bpsk", -3, 20_000, 5)
     assert read(x, "bpsk", 5, symbol_rate=None).snr_db == pytest.approx(-3, abs=0.5)
+
+
+def test_a_stopband_is_not_the_floor_of_a_carrier_with_an_echo():
+    rng = np.random.default_rng(34)
+    clean = shaped(rng, "qpsk", 20_000, 5)
+    x = lowpassed(received(rng, clean + 0.1j * np.roll(clean, 10), 12, 5), 0.15, 25)
+    result = read(x, "qpsk", 5)
+    assert "isi" in result.impairments
+    # The echo, at -20 dB, adds 0.6 dB to the noise.
+    assert result.cn0_dbhz == pytest.approx(11.4 + 10 * np.log10(BAUD), abs=0.3)

@@ -30,6 +30,8 @@ _RANK_DB = 2.0
 """A less likely rate must read this much better, since data that repeats fits several."""
 _FILTERED_DB = 45
 """A carrier this far above what lies beside it may have passed a channel filter, noise and all."""
+_MOST_DISTORTION_DB = 12
+"""A floor this far below a carrier's symbol errors is more likely a stopband than their noise."""
 _CROWD_DB = 2.5
 """A band with this much more power and width than its symbols have holds other signals too."""
 _DISTORTIONS = set(Impairment) - {Impairment.GAPS, Impairment.IMPULSES}
@@ -207,7 +209,7 @@ class Level:
             error = np.median([window.result.std_db for window in read]) / math.sqrt(len(read))
             excess = levels["cn0_dbhz"] - (self.power_db - noise_db)
             carrier = band.box.start <= chunk.new and band.box.stop >= chunk.end
-            filtered = carrier and levels["band_snr_db"] > _FILTERED_DB
+            filtered = levels["band_snr_db"] > _FILTERED_DB or excess > _MOST_DISTORTION_DB
             shown = 2 * sum(bool(_DISTORTIONS & set(w.result.impairments)) for w in read) >= len(
                 read
             )
