@@ -239,6 +239,12 @@ def test_time_slots_do_not_lower_the_reading(on, period):
     assert (result.constellation, result.snr_db) == ("16qam", pytest.approx(25, abs=0.5))
 
 
+def test_bursts_too_short_to_read_alone_are_read_on_their_shared_clock():
+    rng = np.random.default_rng(17)
+    clean = shaped(rng, "qpsk", 20_000, 5) * (np.arange(100_000) // 5 % 200 < 120)
+    assert read(received(rng, clean, 15, 5), "qpsk", 5).snr_db == pytest.approx(15, abs=0.5)
+
+
 def test_agc_droop_within_a_burst_is_reported_and_does_not_lower_the_reading():
     rng, idle = np.random.default_rng(15), np.zeros(20_000)
     x = received(rng, np.r_[idle, shaped(rng, "qpsk", 3000, 4), idle], 20, 4)

@@ -171,7 +171,9 @@ class Follower:
                 found = any(_may_be_read(w) or is_found(w.result) for w in windows)
                 (read if found else unclocked).append((band, windows))
                 self._followed = band.box if found else self._followed
-        if not read and (unseen := self._read_unseen(chunk, [band for band, _ in unclocked])):
+        # Bursts that are each too short to show a clock may share one, as time slots do.
+        tried = [band for band, (w, *_) in unclocked if w.result.cause is not FrontCause.TOO_SHORT]
+        if not read and (unseen := self._read_unseen(chunk, tried)):
             return unseen
         for band, windows in unclocked:
             if (
