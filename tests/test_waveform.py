@@ -267,6 +267,17 @@ def test_cn0_is_not_taken_from_the_stopband_of_a_channel_filter():
     assert read(x, "qpsk", 8).cn0_dbhz == pytest.approx(12 + 10 * np.log10(BAUD), abs=0.3)
 
 
+@pytest.mark.parametrize("stopband_db", [-6, -10, -40])
+def test_a_filtered_carrier_with_an_echo_has_the_cn0_of_its_own_noise(stopband_db):
+    rng = np.random.default_rng(19)
+    clean = shaped(rng, "qpsk", 9000, 8)
+    x = np.fft.fft(received(rng, clean + 0.1 * np.roll(clean, 24), 20, 8))
+    x = np.fft.ifft(
+        x * np.where(abs(np.fft.fftfreq(len(x))) < 0.68 / 8, 1, 10 ** (stopband_db / 20))
+    )
+    assert read(x, "qpsk", 8).cn0_dbhz == pytest.approx(20 + 10 * np.log10(1.01 * BAUD), abs=0.4)
+
+
 def test_unscrambled_bpsk_on_a_wandering_carrier_is_read():
     rng = np.random.default_rng(18)
     flags = np.tile([1, 1, 1, 1, 1, 1, 1, -1], 250)
@@ -329,5 +340,4 @@ def test_a_stopband_is_not_the_floor_of_a_carrier_with_an_echo():
     x = lowpassed(received(rng, clean + 0.1j * np.roll(clean, 10), 12, 5), 0.15, 25)
     result = read(x, "qpsk", 5)
     assert "isi" in result.impairments
-    # The echo, at -20 dB, adds 0.6 dB to the noise.
-    assert result.cn0_dbhz == pytest.approx(11.4 + 10 * np.log10(BAUD), abs=0.3)
+    assert result.cn0_dbhz == pytest.approx(12 + 10 * np.log10(1.01 * BAUD), abs=0.3)

@@ -14,6 +14,7 @@ from .._fft import power
 from .._signals.spectrogram import Band, Box, baseband
 from .._signals.stream import Chunk
 from .._snr.fields import Cause, Impairment, Status
+from .._snr.fit import fit_symbols
 from .._snr.result import READINGS, changed
 from .family import NO_SYMBOLS, Guess, Receiver, Window
 from .linear import LINEAR
@@ -28,10 +29,8 @@ _FLOOR_ERROR_DB = 0.1
 """What the floor's unknown shape under a signal adds to the error of its C/N0."""
 _RANK_DB = 2.0
 """A less likely rate must read this much better, since data that repeats fits several."""
-_FILTERED_DB = 45
-"""A carrier this far above what lies beside it may have passed a channel filter, noise and all."""
-_MOST_DISTORTION_DB = 12
-"""A floor this far below a carrier's symbol errors is more likely a stopband than their noise."""
+_UNMODELLED_DB = 1.0
+"""A real signal's error holds about this much distortion that no term of the fit explains."""
 _CROWD_DB = 2.5
 """A band with this much more power and width than its symbols have holds other signals too."""
 _DISTORTIONS = set(Impairment) - {Impairment.GAPS, Impairment.IMPULSES}
@@ -189,7 +188,7 @@ class Level:
 
     The symbols' error holds noise and distortion. So theirs is the C/N0, unless the floor shows
     that the noise is plainly less. The floor under a carrier is never seen, and a filter may have
-    lowered that beside it, so there the symbols must show a distortion too.
+    lowered that beside it, so there the noise is at least what the symbols' fit leaves over.
     """
 
     def __init__(self, band: Band, windows: list[Window], chunk: Chunk, sample_rate: float) -> None:
@@ -209,18 +208,18 @@ class Level:
             error = np.median([window.result.std_db for window in read]) / math.sqrt(len(read))
             excess = levels["cn0_dbhz"] - (self.power_db - noise_db)
             carrier = band.box.start <= chunk.new and band.box.stop >= chunk.end
-            filtered = levels["band_snr_db"] > _FILTERED_DB or excess > _MOST_DISTORTION_DB
-            shown = 2 * sum(bool(_DISTORTIONS & set(w.result.impairments)) for w in read) >= len(
-                read
-            )
             width = np.median([window.result.bandwidth for window in read])
             more = levels["power_db"] - self.power_db > _CROWD_DB
             self._crowded = more and _DB * math.log(levels["bandwidth"] / width) > _CROWD_DB
             if excess > 3 * math.hypot(levels["cn0_std_db"], error) and not self._crowded:
-                self.distorted = not carrier or (shown and not filtered)
-                if not self.distorted:
-                    noise = band.noise * math.exp(excess / _DB)
-                    self.band = band._replace(noise=noise, variance=float(error / _DB) ** 2)
+                explained = _distortion_db(read) if carrier else math.inf
+                self.distorted = explained > 0
+                if not self.distorted or excess > explained + _UNMODELLED_DB:
+                    noise = band.noise * math.exp((excess - explained) / _DB)
+                    spread = math.hypot(error, _UNMODELLED_DB / 2 if self.distorted else 0)
+                    self.band = band._replace(noise=noise, variance=(spread / _DB) ** 2)
+                    if self.distorted:
+                        self._levels = band_levels(self.band, sample_rate)
 
     def onto(self, window: Window) -> Window:
         result, levels = window.result, self._levels
@@ -241,6 +240,17 @@ class Level:
         band_snr_db = cn0_dbhz - _DB * math.log(bandwidth)
         values = {"cn0_dbhz": cn0_dbhz, "cn0_std_db": cn0_std_db, "band_snr_db": band_snr_db}
         return window._replace(result=changed(result, **values, bandwidth=bandwidth))
+
+
+def _distortion_db(read: list[Window]) -> float:
+    """How much of these windows' error the fit's terms explain, judged from a typical one."""
+    distorted = [w for w in read if _DISTORTIONS & set(w.result.impairments)]
+    if 2 * len(distorted) < len(read):
+        return 0
+    window = sorted(distorted, key=lambda w: w.result.snr_db)[len(distorted) // 2]
+    name = window.result.constellation
+    fit = fit_symbols(window.symbols, "auto" if name == "custom" else name)
+    return max(fit.thermal_snr_db - fit.result.snr_db, 0) if fit.result.ok else 0
 
 
 def _mean_db(levels_db: NDArray, weights: list[int]) -> float:
