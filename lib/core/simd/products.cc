@@ -20,6 +20,22 @@ std::complex<double> InnerProduct(Span a, Span b) {
     return total(sum);
 }
 
+void LaggedProducts(Span a, Span b, int count, std::complex<double>* sums) {
+    constexpr int together = 4;  // so that each sample comes from memory once for all of them
+    for (int first = 0; first < count; first += together) {
+        Complex partial[together];
+        for (Complex& sum : partial) sum = splat_complex(0);
+        for (std::size_t i = 0; i < blocks_in(a.size) * block; i += hn::Lanes(Floats())) {
+            const Complex value = load(a, i);
+            for (int k = 0; k < together; ++k) {
+                partial[k] = plus(partial[k], times_conj(value, load(b, i + first + k)));
+            }
+        }
+        for (int k = 0; k < std::min(together, count - first); ++k)
+            sums[first + k] = total(partial[k]);
+    }
+}
+
 void RowProducts(const float* const* rows, int count, std::size_t size, double* sums,
                  double* products) {
     constexpr int together = 4;  // independent sums hide the latency of each
@@ -110,6 +126,11 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace renyi::simd {
+
+HWY_EXPORT(LaggedProducts);
+void lagged_products(Span a, Span b, int count, std::complex<double>* sums) {
+    HWY_DYNAMIC_DISPATCH(LaggedProducts)(a, b, count, sums);
+}
 
 HWY_EXPORT(InnerProduct);
 std::complex<double> inner_product(Span a, Span b) {

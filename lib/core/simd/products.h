@@ -13,6 +13,9 @@ namespace renyi::simd {
 /// The sum of a conj(b).
 std::complex<double> inner_product(Span a, Span b);
 
+/// Writes the sum of a[i] conj(b[i + k]) for each k under `count`. It reads b for three more.
+void lagged_products(Span a, Span b, int count, std::complex<double>* sums);
+
 /// Writes each of `count` rows' sum, and in products[i * count + j], for j <= i, each pair's sum of
 /// products.
 void row_products(const float* const* rows, int count, std::size_t size, double* sums,

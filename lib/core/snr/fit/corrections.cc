@@ -84,9 +84,10 @@ Finding Corrector::step_echoes(const Errors& errors, bool admit, Terms& terms, d
         simd::inner_product(d_output.span(), d_output.span()).real() / errors.samples;
     // The variance of each lag's score, per sample. It is 1 for Gaussian samples.
     const double variance = std::max(errors.information * power, 1.0);
+    std::array<std::complex<double>, 2 * most_lag + 1> products;
+    simd::lagged_products(errors.span, d_output.span(lags), 2 * lags + 1, products.data());
     const auto score_at = [&](int lag) {
-        return simd::inner_product(errors.span, d_output.span(lag)) * errors.score_per_error /
-               errors.samples;
+        return products[lags - lag] * errors.score_per_error / errors.samples;
     };
     const auto echo_at = [&](int lag) {
         return std::find_if(terms.echoes.begin(), terms.echoes.end(),
