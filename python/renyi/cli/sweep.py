@@ -84,7 +84,8 @@ def run(args: argparse.Namespace) -> int:
         raise ValueError("--thesis sets its own parameters, estimators, metrics and files")
     scenario = getattr(testbed, _SCENARIOS[args.quantity])
     if args.list:
-        for field in dataclasses.fields(scenario):
+        widest = testbed.ImpairedLink if scenario is testbed.Link else scenario
+        for field in dataclasses.fields(widest):
             if field.name != "channel":
                 print(f"{field.name}={field.default}")
         print("estimators:", ",".join(testbed.estimators(args.quantity)))
