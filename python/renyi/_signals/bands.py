@@ -183,11 +183,15 @@ def _room(box: Box, level: float, table: NDArray) -> Room:
     together = shared > 0.02 * box.length
     below = high[together & (high < box.center) & (low < box.low)].max(initial=-2)
     above = low[together & (low > box.center) & (high > box.high)].min(initial=2)
+    in_band = (low < box.high) & (high > box.low)
     crossing = (
         (shared > -LONGEST_PAUSE / box.width)
         & (levels * (high - low) > level * box.width)
-        & (low < box.high)
-        & (high > box.low)
+        & in_band
+    )
+    idle = (
+        stop[in_band & (start < box.start)].max(initial=-math.inf),
+        start[in_band & (stop > box.stop)].min(initial=math.inf),
     )
     low, high = min(box.low, (box.low + below) / 2), max(box.high, (box.high + above) / 2)
-    return Room(low, high, table[crossing, :2].tolist())
+    return Room(low, high, table[crossing, :2].tolist(), idle)

@@ -17,6 +17,10 @@ OUTSIDE = 0.005
 """The share of the power on each side of the occupied bandwidth, as the ITU defines it."""
 _NOT_YET = 0.6
 """An in-band SNR that noise alone seldom seems to have, over 24 independent samples."""
+_RAMP = 16
+"""In reciprocal bandwidths: so near a burst, its power may still be ramping."""
+_PAUSE = 1000
+"""So many independent samples on each side of a burst show its noise to 0.1 dB."""
 
 
 class Room(NamedTuple):
@@ -27,6 +31,8 @@ class Room(NamedTuple):
     """Halfway to the neighbours that are on at the same time."""
     crossed: list[tuple[float, float]]
     """The times when a stronger signal lies over it."""
+    idle: tuple[float, float]
+    """When the last signal in its band stopped, and when the next starts."""
 
 
 def measure(
@@ -46,7 +52,7 @@ def measure(
         return None
     box = box._replace(start=start, stop=stop)
     grid = spectrogram_of(start, stop, size)
-    gain, gain_variance = _gain(floor, box)
+    gain, gain_variance = _gain(floor, box, _in_pauses(samples, floor, box, room))
     clear = np.ones(len(grid.cells), bool)
     middles = start + (np.arange(len(clear)) + 1) * grid.hop
     for first, last in room.crossed:
@@ -116,7 +122,30 @@ def _reaches(excess: NDArray, amount: float) -> float:
     return i + 1 - (total[i] - amount) / excess[i]
 
 
-def _gain(floor: Floor, box: Box) -> tuple[float, float]:
+def _in_pauses(samples: NDArray, floor: Floor, box: Box, room: Room) -> tuple[float, float] | None:
+    """The gain in a burst's own band just before and after it, and its relative variance.
+
+    The floor's blocks are too coarse for a short pause, and where they fall depends on the rate.
+    """
+    guard, reach = _RAMP / box.width, _PAUSE / box.width
+    first, last = max(room.idle[0] + guard, 0), min(room.idle[1] - guard, len(samples))
+    before, after = box.start - guard, box.stop + guard
+    size = 2 ** math.ceil(math.log2(8 / box.width))
+    gains, variances = [], []
+    for start, stop in (max(before - reach, first), before), (after, min(after + reach, last)):
+        if stop - start < reach / 10:
+            continue
+        grid = Spectrogram(samples[int(start) : int(stop)], size)
+        bins = grid.bins(box.low, box.high)
+        cells = grid.cells[:, bins] / floor.at(grid.frequencies[bins])
+        # What is far from the floor's own gain is silence, or a signal too faint to be found.
+        if 0.5 < cells.mean() / floor.gain_during(start, stop).min() < 2:
+            gains.append(cells.mean())
+            variances.append(CELLS_PER_SAMPLE / cells.size)
+    return (float(np.mean(gains)), sum(variances) / len(gains) ** 2) if gains else None
+
+
+def _gain(floor: Floor, box: Box, pauses: tuple[float, float] | None = None) -> tuple[float, float]:
     """The floor's gain during a signal, and its relative variance.
 
     An AGC lowers the floor beside a burst, and the burst's own skirts can raise it. So the floor
@@ -130,6 +159,13 @@ def _gain(floor: Floor, box: Box) -> tuple[float, float]:
     sides = [np.quantile(floor.gain_during(a, b), 0.25) for a, b in spans if b - a >= floor.block]
     gain = float(min(during.mean(), np.mean(sides or [math.inf])))
     usual = (during == np.median(floor.gain)).all()
+    if pauses is not None:
+        idle, variance = pauses
+        # A gain that holds is known better than one pause shows it.
+        holds = usual and math.isclose(gain, during[0])
+        if idle < during.mean() * (1 - 3 * holds * math.sqrt(variance)):
+            return pauses
+        gain = float(during.mean())
     return gain, 0.0 if usual else floor.gain_variance / len(during)
 
 
