@@ -53,13 +53,20 @@ class Chunk:
         """In order of their start. They are found only when asked for."""
         return self._loop.pieces_of(self)
 
-    def has_risen(self, width: float) -> bool:
-        """Whether a band about this wide may be stronger at some time than in the old samples.
+    def part(self, start: int, stop: int) -> "Chunk":
+        """That time of the stream as a whole capture, whose search the stream does not see."""
+        loop = Chunks(self._loop.hop, false_alarms=self._loop.false_alarms)
+        loop.widest = self._loop.widest
+        samples = self.samples[start - self.offset : stop - self.offset]
+        return Chunk(loop, samples, start, start, last=True)
+
+    def has_risen(self, width: float, since: int) -> bool:
+        """Whether a band about this wide may be stronger at some time than it was before `since`.
 
         It costs a tenth of `pieces`, and so spares a search of idle time.
         """
         size = max(2 ** round(math.log2(4 / width)), 8)
-        old = (self.new - self.offset) // (size * _FRAMES // 2) - 1
+        old = (since - self.offset) // (size * _FRAMES // 2) - 1
         if old < 8:
             return True
         with np.errstate(all="ignore"):

@@ -1,6 +1,7 @@
 """One signal, followed through a stream: its bursts as windows, and the time between as idle."""
 
 import math
+import statistics
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -33,6 +34,8 @@ _RESURVEY = 32
 """Idle time, and a carrier whose power holds, are searched once in so many chunks..."""
 _POWER_CHANGE_DB = 0.5
 """...and a carrier at once when it moves by this much, as an AGC may have moved the floor too."""
+_GLANCE = 2**15
+"""So many samples, or one window if that is longer, show whether a carrier is distorted."""
 _TAIL = 400
 """Below so many symbols, the end of a burst that has been read may not show its clock."""
 _MOST_OTHERS = 16
@@ -43,13 +46,16 @@ _UNSEEN_SHARE = 1 / 16
 class Follower:
     """Takes samples in blocks of any length, and gives windows in order of time.
 
-    A `live` follower reads each window as soon as it is complete.
+    A `live` follower reads each window as soon as it is complete. One that `lists_others`
+    searches whole chunks beside a clean carrier too, which takes longer than reading it.
     """
 
-    def __init__(self, constellation: Any, tuning: Tuning, live: bool = False) -> None:
+    def __init__(
+        self, constellation: Any, tuning: Tuning, live: bool = False, lists_others: bool = False
+    ) -> None:
         self._identify = Identifier(constellation, tuning)
         self.receiver: Receiver = self._identify.receivers[0]
-        self._live = live
+        self._live, self._lists_others = live, lists_others
         self.chunks = Chunks()
         self.others: list[Band] = []
         """The strongest signals that were seen and not followed, one per band."""
@@ -68,6 +74,7 @@ class Follower:
         self._steady = known
         self._level: Level | None = None
         self._age = 0  # Chunks since a carrier's floor was measured.
+        self._cn0_dbhz = math.nan  # What its symbols read then.
         self._quiet = 0  # Idle chunks in a row.
         self._followed: Box | None = None
 
@@ -123,14 +130,33 @@ class Follower:
         chunks.widest = 16 / tuning.ratio
 
     def _read(self, chunk: Chunk) -> list[Window]:
+        if self.tuning.symbol_rate is None and not self._lists_others:
+            self._adopt_lone_carrier(chunk)
         windows = self._read_carrier(chunk) if self._steady else []
         if not self._steady:
-            quiet = 0 < self._quiet < _RESURVEY and not chunk.has_risen(1 / self.tuning.ratio)
+            quiet = 0 < self._quiet < _RESURVEY
+            quiet = quiet and not chunk.has_risen(1 / self.tuning.ratio, chunk.new)
             found = self._read_unseen(chunk, []) if quiet else self._read_pieces(chunk)
             idle = not found and chunk.settled == chunk.end and self.tuning.symbol_rate is not None
             self._quiet = self._quiet % _RESURVEY + 1 if idle and not windows else 0
             windows += self._with_idle(chunk, found)
         return [timed(window, self.tuning.sample_rate) for window in windows]
+
+    def _adopt_lone_carrier(self, chunk: Chunk) -> None:
+        """Spares the search of a long chunk that starts with one carrier, and holds no more."""
+        if self._cursor != chunk.offset or len(chunk.samples) < 8 * _GLANCE:
+            return
+        start = chunk.part(chunk.offset, chunk.offset + 2 * _GLANCE)
+        if len(start.pieces) != 1:
+            return
+        box = start.pieces[0].band.box
+        if box.length < len(start.samples) or not self._in_range(box):
+            return
+        if not chunk.has_risen(box.width, start.end) and (
+            receiver := self._identify(start, box).receiver
+        ):
+            self._adopt(receiver)
+            self._steady, self._followed = True, box
 
     def _read_carrier(self, chunk: Chunk) -> list[Window]:
         """Goes on with a signal that stays on, which needs no search."""
@@ -146,19 +172,37 @@ class Follower:
         last = windows[-1]
         self._cursor = last.offset + last.length
         self._age += 1
-        power_db = np.median([window.result.power_db for window in windows])
+        power_db = statistics.median(window.result.power_db for window in windows)
         moved = self._level and abs(power_db - self._level.power_db) > _POWER_CHANGE_DB
-        if self._age in (1, _RESURVEY) or (moved and self._level and self._level.distorted):
-            self._age, self._level = 1, None
-            center = last.result.center / self.tuning.sample_rate
-            for _, band, _ in chunk.pieces:
-                if band.box.low < center < band.box.high and band.box.start < self._cursor:
-                    if band.box.stop > last.offset:
-                        self._level = Level(band, windows, chunk, self.tuning.sample_rate)
-                        self._followed = band.box
-                else:
-                    self._note(band)
+        distorted = self._level is not None and self._level.distorted
+        cn0_dbhz = statistics.median(window.result.cn0_dbhz for window in windows)
+        # A clean carrier has its symbols' C/N0, so while that holds the floor has nothing to add.
+        holds = self._level and not distorted and abs(cn0_dbhz - self._cn0_dbhz) < _POWER_CHANGE_DB
+        due = self._age % _RESURVEY == 0 and (self._lists_others or not holds)
+        if self._age == 1 or due or (moved and distorted):
+            self._age, self._cn0_dbhz = 1, cn0_dbhz
+            glance = max(_GLANCE, self.tuning.chunk)
+            brief = not (self._lists_others or distorted) and 2 * glance <= len(chunk.samples)
+            level = None
+            if brief:
+                level = self._carrier_level(chunk.part(chunk.end - glance, chunk.end), windows)
+            clean = level is not None and not level.distorted
+            self._level = level if clean else self._carrier_level(chunk, windows)
         return [self._level.onto(window) for window in windows] if self._level else windows
+
+    def _carrier_level(self, chunk: Chunk, windows: list[Window]) -> Level | None:
+        """That of the band in which the windows end, if a search of the chunk shows it."""
+        level, last = None, windows[-1]
+        windows = [window for window in windows if window.offset + window.length > chunk.offset]
+        center = last.result.center / self.tuning.sample_rate
+        for _, band, _ in chunk.pieces:
+            if band.box.low < center < band.box.high and band.box.start < self._cursor:
+                if band.box.stop > last.offset:
+                    level = Level(band, windows, chunk, self.tuning.sample_rate)
+                    self._followed = band.box
+            else:
+                self._note(band)
+        return level
 
     def _read_pieces(self, chunk: Chunk) -> list[Window]:
         """The windows of the signals that fit the tuning, one signal at a time."""

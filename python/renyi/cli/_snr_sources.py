@@ -101,7 +101,7 @@ class WaveformSource:
             args.window,
             recording.real,
         )
-        self._follower = Follower(args.constellation, tuning)
+        self._follower = Follower(args.constellation, tuning, lists_others=True)
         self._start: NDArray | None = None
 
     def batches(self) -> Iterator[Batch]:
