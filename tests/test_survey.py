@@ -273,18 +273,36 @@ def test_strong_ft8_signals_are_apart(recordings):
         assert widths and widths == pytest.approx([50] * len(widths), abs=10)
 
 
-def test_three_recordings_mixed_read_as_they_do_alone(recordings):
+@pytest.mark.parametrize(
+    ("names", "length", "rows"),
+    [
+        (("gr01", "duchifat_3", "picsat"), 127_000, 3),
+        (("gr01", "picsat_9k6", "duchifat_3"), 127_000, 4),
+        (("pwsat2", "gr01", "mysat1"), 240_000, 4),
+    ],
+)
+def test_three_recordings_mixed_read_as_they_do_alone(recordings, names, length, rows):
     solos, parts = [], []
-    for name, shift in (("gr01", -40_000), ("duchifat_3", -12_000), ("picsat", 30_000)):
-        audio, rate = soundfile.read(recordings / "satellites" / f"{name}.wav", 127_000)
+    for name, shift in zip(names, (-40_000, -12_000, 20_000), strict=True):
+        audio, rate = soundfile.read(recordings / "satellites" / f"{name}.wav", length)
         solos += renyi.survey(audio, rate)
         wide = signal.resample(signal.hilbert(audio / audio.std()), 2 * len(audio))
         parts.append(wide * np.exp(2j * np.pi * shift / RATE * np.arange(len(wide))))
-    mixed = sorted(renyi.survey(sum(parts), RATE), key=lambda s: s.center)
-    assert len(mixed) == len(solos) == 3
+    mixed = renyi.survey(sum(parts), RATE)
+    mixed.sort(key=lambda s: (np.digitize(s.center, [-12_000, 20_000]), s.start))
+    assert len(mixed) == len(solos) == rows
     for one, alone in zip(mixed, solos, strict=True):
         assert one.cn0_dbhz == pytest.approx(alone.cn0_dbhz, abs=0.3)
         assert one.reading.snr_db == pytest.approx(alone.reading.snr_db, abs=0.3)
+
+
+def test_a_carrier_at_the_start_of_a_passband_is_one_row(recordings):
+    audio, rate = soundfile.read(recordings / "satellites" / "ao73.wav", 63_156)
+    (carrier,) = renyi.survey(audio, rate, read=False)
+    frequencies, density = signal.welch(audio, rate, nperseg=512)
+    # The far end of the passband holds the noise and some side lobes, which bounds C/N0 below.
+    most_noise = density[(frequencies > 5000) & (frequencies < 7000)].mean()
+    assert carrier.cn0_dbhz > db(audio.var() / most_noise - 7500) - 1
 
 
 @pytest.mark.parametrize("name", ["aisat", "athenoxat_1", "au02"])
@@ -362,3 +380,16 @@ def test_a_distorted_carrier_has_the_cn0_of_its_noise():
     (carrier,) = renyi.survey(received(rng, clean + 0.1j * np.roll(clean, 16), 30, 8), 8)
     assert carrier.reading.snr_db < 22
     assert (carrier.cn0_dbhz, carrier.reading.cn0_dbhz) == pytest.approx((30, 30), abs=0.4)
+
+
+@pytest.mark.parametrize("shift", [20, 40])
+def test_fsk_with_a_wide_shift_is_one_row_that_takes_in_no_other(shift):
+    rng = np.random.default_rng(shift)
+    tones = np.repeat(rng.choice([-shift / 200, shift / 200], 1000), 100)
+    x = np.pad(np.exp(2j * np.pi * np.cumsum(tones)), 50_000) + noise(rng, 200_000)
+    (burst,) = renyi.survey(x, RATE, read=False)
+    assert burst.cn0_dbhz == pytest.approx(db(RATE), abs=0.3)
+    between = shaped(rng, "qpsk", 5000, 40) * np.exp(0.04j * np.pi * np.arange(200_000))
+    found = renyi.survey(x + between, RATE, read=False)
+    (carrier,) = (s for s in found if abs(s.center) < 0.05 * RATE)
+    assert carrier.cn0_dbhz == pytest.approx(db(RATE * between.var()), abs=0.5)

@@ -8,6 +8,7 @@ from scipy import signal
 
 import renyi
 from renyi._fft import samples_of, spectrum_of
+from renyi._signals import bands
 from signals import noise
 from waveforms import fsk, pulse, received, shaped, waveform
 
@@ -341,3 +342,22 @@ def test_a_stopband_is_not_the_floor_of_a_carrier_with_an_echo():
     result = read(x, "qpsk", 5)
     assert "isi" in result.impairments
     assert result.cn0_dbhz == pytest.approx(12 + 10 * np.log10(1.01 * BAUD), abs=0.3)
+
+
+@pytest.mark.parametrize("symbol_rate", [BAUD, None])
+def test_a_clean_carrier_is_searched_only_briefly(monkeypatch, symbol_rate):
+    searched, search = [], bands.bands_in
+    monkeypatch.setattr(bands, "bands_in", lambda x, *a: searched.append(len(x)) or search(x, *a))
+    x = waveform(np.random.default_rng(0), "qpsk", 15, 2**18, 4)
+    result = read(x, "qpsk", 4, symbol_rate=symbol_rate)
+    assert result.cn0_dbhz == pytest.approx(15 + 10 * np.log10(BAUD), abs=0.1)
+    assert result.bandwidth == pytest.approx(1.17 * BAUD, rel=0.03)
+    assert 0 < sum(searched) < len(x) / 8
+
+
+def test_a_stronger_signal_that_starts_late_is_the_one_that_is_read():
+    rng = np.random.default_rng(0)
+    x = waveform(rng, "qpsk", 12, 2**15, 16)
+    late = shaped(rng, "qpsk", 40_000, 10)
+    x[-len(late) :] += 3 * x.std() * late / late.std() * 1j ** np.arange(len(late))
+    assert read(x, "qpsk", 16, symbol_rate=None).symbol_rate == pytest.approx(1.6 * BAUD, rel=1e-3)

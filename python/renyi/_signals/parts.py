@@ -19,7 +19,7 @@ SHORTEST_BURST = 64
 _LONGEST_HOP = 200
 """In reciprocal bandwidths. A signal that stays longer on one frequency is a burst of its own."""
 _FARTHEST_TONE = 12
-"""The widest shift of FSK, in widths of one of its tones."""
+"""The widest shift of FSK, in widths of one of its tones, if other signals lie between them."""
 _BLIND = 3
 """Blocks of the floor's gain. A step of the gain hides a signal for less."""
 
@@ -66,7 +66,9 @@ def whole_signals(samples: NDArray, parts: list[Found]) -> list[Found]:
         if any(_is_splatter(part, signals[i], len(samples)) for i in near(part.box)):
             continue
         # Once it has grown, it may reach a signal that it did not reach before.
-        while mates := [i for i in near(part.box) if _belong_together(samples, part, signals[i])]:
+        while mates := [
+            i for i in near(part.box) if _belong_together(samples, part, signals[i], parts)
+        ]:
             mate = signals[mates[0]]
             box = part.box.hull(mate.box)
             part = Found(box, (_energy(part) + _energy(mate)) / (box.width * box.length))
@@ -110,7 +112,7 @@ def _is_splatter(part: Found, signal: Found, length: int) -> bool:
     return weaker > min(side_lobe, SPURIOUS) and whole.length < 0.8 * length
 
 
-def _belong_together(samples: NDArray, part: Found, signal: Found) -> bool:
+def _belong_together(samples: NDArray, part: Found, signal: Found, parts: list[Found]) -> bool:
     one, other = part.box, signal.box
     time, band = one.shared_time(other), one.shared_band(other)
     narrow, wide = sorted((one.width, other.width))
@@ -129,8 +131,11 @@ def _belong_together(samples: NDArray, part: Found, signal: Found) -> bool:
         # A preamble's tones or a residual carrier, unless it outlasts the signal by far.
         within = time > 0.7 * inner.length and (alike or time > 0.7 * long)
         return within or (_is_line(inner) and inner.length < 4 * outer.length)
-    if time < 0.7 * short or -band > _FARTHEST_TONE * wide:
+    if time < 0.7 * short:
         return False
+    if -band > _FARTHEST_TONE * wide:
+        paired = alike and time > 0.9 * long and not _has_between(part, signal, parts)
+        return paired and _take_turns(samples, one, other)
     if time > 0.95 * long and alike and -band < WIDEST_NOTCH * (narrow + wide):
         return True
     # The lines of a preamble that repeats come on together.
@@ -140,6 +145,13 @@ def _belong_together(samples: NDArray, part: Found, signal: Found) -> bool:
     if together and _is_line(inner) and -band < wide + 16 * narrow:
         return True
     return alike and _take_turns(samples, one, other)
+
+
+def _has_between(one: Found, other: Found, parts: list[Found]) -> bool:
+    """Whether a part lies between two bands, clear of the skirts of both."""
+    lower, upper = sorted((one.box, other.box), key=lambda box: box.low)
+    low, high = lower.high + 2 * lower.width, upper.low - 2 * upper.width
+    return any(low < box.center < high and box.shared_time(lower) > 0 for box, _ in parts)
 
 
 def _is_line(box: Box) -> bool:
