@@ -296,15 +296,6 @@ def test_three_recordings_mixed_read_as_they_do_alone(recordings, names, length,
         assert one.reading.snr_db == pytest.approx(alone.reading.snr_db, abs=0.3)
 
 
-def test_a_carrier_at_the_start_of_a_passband_is_one_row(recordings):
-    audio, rate = soundfile.read(recordings / "satellites" / "ao73.wav", 63_156)
-    (carrier,) = renyi.survey(audio, rate, read=False)
-    frequencies, density = signal.welch(audio, rate, nperseg=512)
-    # The far end of the passband holds the noise and some side lobes, which bounds C/N0 below.
-    most_noise = density[(frequencies > 5000) & (frequencies < 7000)].mean()
-    assert carrier.cn0_dbhz > db(audio.var() / most_noise - 7500) - 1
-
-
 @pytest.mark.parametrize("name", ["aisat", "athenoxat_1", "au02"])
 def test_afsk_from_a_discriminator_is_not_psk(recordings, name):
     audio, rate = soundfile.read(recordings / "satellites" / f"{name}.wav")

@@ -79,8 +79,7 @@ def baseline(spectrum: NDArray, scatter: float, is_noise: Callable[[NDArray], bo
             steepest = min(flank.steepest_db for flank in seen)
             if height < least or steepest < EDGE_DB:
                 continue
-            peak = level[hump].argmax() + hump.start
-            if len(seen) == 1 and peak in (0, count - 1) and support[peak] == 1:
+            if len(seen) == 1 and level[hump].argmax() + hump.start in (0, count - 1):
                 continue  # Noise that rises towards the band's end, as flicker noise does.
             if _is_passband(level, support, top, whole, seen, is_noise):
                 passbands.append(whole)
