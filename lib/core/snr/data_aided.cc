@@ -214,8 +214,10 @@ SnrResult DataAidedEstimator::Impl::estimate(const std::complex<float>* samples,
     std::vector<Track> tracks;
     find_carrier(0, tracks);
     // A DC offset biases the search, so it runs again without one.
-    if (!tracks.empty()) fit_dc(tracks[0]);
-    if (!tracks.empty() && tracks[0].dc != 0.0F) find_carrier(tracks[0].dc, tracks);
+    if (!tracks.empty()) {
+        fit_dc(tracks[0]);
+        if (tracks[0].dc != 0.0F) find_carrier(tracks[0].dc, tracks);
+    }
     Fit fit;
     fit.alphabet = &d_alphabet;
     Evidence evidence;

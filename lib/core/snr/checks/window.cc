@@ -174,11 +174,10 @@ Finding check_whiteness(const ScaledWindow& window, simd::Span flat) {
     const std::size_t lags = std::min<std::size_t>(Corrector::most_lag, x.size / 4);
     const std::size_t count = (x.size - lags) / simd::block * simd::block;
     const double energy = simd::inner_product(x.part(0, count), x.part(0, count)).real() + 1e-30;
+    std::array<std::complex<double>, Corrector::most_lag> products{};
+    simd::lagged_products(x.part(0, count), x.part(1, count), lags, products.data());
     double highest = 0;
-    for (std::size_t lag = 1; lag <= lags; ++lag) {
-        const auto product = simd::inner_product(x.part(lag, count), x.part(0, count));
-        highest = std::max(highest, std::norm(product / energy));
-    }
+    for (const auto product : products) highest = std::max(highest, std::norm(product / energy));
     // Real symbols give each lag one degree of freedom, and complex ones two.
     return {log_best_of(log_chi_square_tail(count * highest, 1), lags), to_db(1 + highest)};
 }
