@@ -11,10 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._arrays import NanPolicy, raises_on_nan, require_finite, single_precision, time_last
 from ._modulations.family import Receiver
+from ._modulations.level import Level, band_levels
 from ._modulations.reading import (
     Identifier,
-    Level,
-    band_levels,
     read_box,
     refusal,
     timed,
@@ -25,6 +24,7 @@ from ._modulations.tuning import Tuning
 from ._signals.spectrogram import Band, Box
 from ._signals.stream import CHUNK, FALSE_ALARMS, Chunk, Chunks, Piece
 from ._snr.result import READINGS, changed
+from ._units import DB
 
 __all__ = ["Signal", "survey"]
 
@@ -213,7 +213,7 @@ class Surveyor:
             round(box.start),
             round(box.stop),
             float(box.center * self._sample_rate),
-            power_std_db=10 / math.log(10) * math.sqrt(band.power_variance),
+            power_std_db=DB * math.sqrt(band.power_variance),
             reading=pooled(track.results) if track.results else None,
             ongoing=ongoing,
             **band_levels(band, self._sample_rate),

@@ -7,14 +7,12 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .. import _core
 from .._fft import power
 from .._signals.spectrogram import Band, Box, baseband
 from .._signals.stream import Chunk
-from .._snr.fields import Cause, Impairment, Status
-from .._snr.fit import fit_symbols
+from .._snr.fields import Cause, Status
 from .._snr.result import READINGS, changed
 from .family import NO_SYMBOLS, Guess, Receiver, Window
 from .linear import LINEAR
@@ -24,16 +22,8 @@ from .tuning import CHUNK, GUARD, SHORTEST, Tuning
 FAMILIES = (LINEAR,)
 INSET = 8
 """Symbols at each end of a burst that are not read, as its power may still be ramping."""
-_DB = 10 / math.log(10)
-_FLOOR_ERROR_DB = 0.1
-"""What the floor's unknown shape under a signal adds to the error of its C/N0."""
 _RANK_DB = 2.0
 """A less likely rate must read this much better, since data that repeats fits several."""
-_UNMODELLED_DB = 1.0
-"""A real signal's error holds about this much distortion that no term of the fit explains."""
-_CROWD_DB = 2.5
-"""A band with this much more power and width than its symbols have holds other signals too."""
-_DISTORTIONS = set(Impairment) - {Impairment.GAPS, Impairment.IMPULSES}
 
 
 def is_found(result: WaveformResult) -> bool:
@@ -170,92 +160,6 @@ def _is_level(chunk: Chunk, band: Band) -> bool:
     kurtosis = np.mean(powers**2) / (powers.mean() ** 2 + 1e-300)
     # The signal's own E|x|^4 is 1 if its envelope is constant, and 1.13 or more for shaped PSK.
     return bool(2 - (2 - kurtosis) / share**2 < 1.1)
-
-
-def band_levels(band: Band, sample_rate: float) -> dict[str, float]:
-    """The fields in `LEVELS`, from the band alone."""
-    return {
-        "cn0_dbhz": _DB * math.log(band.power / band.noise * sample_rate),
-        "cn0_std_db": math.hypot(_DB * math.sqrt(band.variance), _FLOOR_ERROR_DB),
-        "band_snr_db": _DB * math.log(band.snr),
-        "bandwidth": float(band.box.width * sample_rate),
-        "power_db": _DB * math.log(band.power),
-    }
-
-
-class Level:
-    """A signal's C/N0, from its band and from its symbols.
-
-    The symbols' error holds noise and distortion. So theirs is the C/N0, unless the floor shows
-    that the noise is plainly less. The floor under a carrier is never seen, and a filter may have
-    lowered that beside it, so there the noise is at least what the symbols' fit leaves over.
-    """
-
-    def __init__(self, band: Band, windows: list[Window], chunk: Chunk, sample_rate: float) -> None:
-        self.band = band
-        """With the symbols' noise, where they show that the floor beside it is not its own."""
-        self._sample_rate = sample_rate
-        self._levels = levels = band_levels(band, sample_rate)
-        self.power_db = math.nan
-        """The symbols' mean power while the band was measured."""
-        self.distorted = self._crowded = False
-        read = [window for window in windows if window.result.status in READINGS]
-        if read:
-            lengths = [window.length for window in read]
-            powers = np.array([window.result.power_db for window in read])
-            self.power_db = _mean_db(powers, lengths)
-            noise_db = _mean_db(powers - [window.result.cn0_dbhz for window in read], lengths)
-            error = np.median([window.result.std_db for window in read]) / math.sqrt(len(read))
-            excess = levels["cn0_dbhz"] - (self.power_db - noise_db)
-            carrier = band.box.start <= chunk.new and band.box.stop >= chunk.end
-            width = np.median([window.result.bandwidth for window in read])
-            more = levels["power_db"] - self.power_db > _CROWD_DB
-            self._crowded = more and _DB * math.log(levels["bandwidth"] / width) > _CROWD_DB
-            if excess > 3 * math.hypot(levels["cn0_std_db"], error) and not self._crowded:
-                explained = _distortion_db(read) if carrier else math.inf
-                self.distorted = explained > 0
-                if not self.distorted or excess > explained + _UNMODELLED_DB:
-                    noise = band.noise * math.exp((excess - explained) / _DB)
-                    spread = math.hypot(error, _UNMODELLED_DB / 2 if self.distorted else 0)
-                    self.band = band._replace(noise=noise, variance=(spread / _DB) ** 2)
-                    if self.distorted:
-                        self._levels = band_levels(self.band, sample_rate)
-
-    def onto(self, window: Window) -> Window:
-        result, levels = window.result, self._levels
-        if result.status is Status.INVALID:
-            return window
-        if result.status is Status.MISMATCH:
-            center = (
-                result.center if len(window.symbols) else self.band.box.center * self._sample_rate
-            )
-            return window._replace(result=changed(result, **levels, center=center))
-        if self._crowded:
-            return window
-        cn0_dbhz, cn0_std_db = float(result.cn0_dbhz), float(result.cn0_std_db)
-        if self.distorted:
-            cn0_dbhz = max(cn0_dbhz, levels["cn0_dbhz"] + result.power_db - self.power_db)
-            cn0_std_db = levels["cn0_std_db"]
-        bandwidth = levels["bandwidth"]
-        band_snr_db = cn0_dbhz - _DB * math.log(bandwidth)
-        values = {"cn0_dbhz": cn0_dbhz, "cn0_std_db": cn0_std_db, "band_snr_db": band_snr_db}
-        return window._replace(result=changed(result, **values, bandwidth=bandwidth))
-
-
-def _distortion_db(read: list[Window]) -> float:
-    """How much of these windows' error the fit's terms explain, judged from a typical one."""
-    distorted = [w for w in read if _DISTORTIONS & set(w.result.impairments)]
-    if 2 * len(distorted) < len(read):
-        return 0
-    window = sorted(distorted, key=lambda w: w.result.snr_db)[len(distorted) // 2]
-    name = window.result.constellation
-    fit = fit_symbols(window.symbols, "auto" if name == "custom" else name)
-    return max(fit.thermal_snr_db - fit.result.snr_db, 0) if fit.result.ok else 0
-
-
-def _mean_db(levels_db: NDArray, weights: list[int]) -> float:
-    top = levels_db.max()
-    return float(top + _DB * math.log(np.average(np.exp((levels_db - top) / _DB), weights=weights)))
 
 
 def timed(window: Window, sample_rate: float) -> Window:

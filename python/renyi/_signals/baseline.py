@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from .._units import DB
+
 RIPPLE_DB = 3.0
 """A steady hump lower than this is ripple of the receiver's filters."""
 EDGE_DB = 0.8
@@ -28,7 +30,6 @@ _NOTCHED = 0.8
 """Noise at one level over this share of the band is the passband, even if a notch divides it."""
 _SHARES = (1 / 64, 1 / 24, 1 / 10, 1 / 5, 0.35, 0.5, 0.7, 0.9)
 """The widths at which humps are sought, as shares of the band."""
-_DB = 10 / math.log(10)
 
 
 class Baseline(NamedTuple):
@@ -56,8 +57,8 @@ def baseline(spectrum: NDArray, scatter: float, is_noise: Callable[[NDArray], bo
 
     `is_noise` says whether the samples are Gaussian in the cells of a mask.
     """
-    level = _DB * np.log(spectrum)
-    count, scatter_db = len(level), _DB * scatter
+    level = DB * np.log(spectrum)
+    count, scatter_db = len(level), DB * scatter
     support = np.ones(count)
     passbands: list[slice] = []
     least = max(RIPPLE_DB, 4 * scatter_db)
@@ -99,7 +100,7 @@ def baseline(spectrum: NDArray, scatter: float, is_noise: Callable[[NDArray], bo
     passbands = [band for band in passbands if level[band].max() > highest - STOPBAND_DB]
     # A running median leaves the passband's edges as steep as they are.
     smooth = ndimage.median_filter(level, 7, mode="nearest")
-    return Baseline(np.exp(smooth / _DB), support, passbands)
+    return Baseline(np.exp(smooth / DB), support, passbands)
 
 
 def _top(level: NDArray, hump: slice) -> slice:

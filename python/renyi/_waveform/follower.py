@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._modulations.family import NO_SYMBOLS, Receiver, Window
+from .._modulations.level import Level
 from .._modulations.reading import (
     Identifier,
-    Level,
     is_found,
     read_box,
     read_span,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._modulations.reading import band_levels
+from .._modulations.level import band_levels
 from .._modulations.result import WaveformResult, bits_db
 from .._modulations.tuning import Tuning
 from .._recordings import BLOCK, Recording

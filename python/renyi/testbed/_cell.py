@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .bounds import DB_PER_NEPER
+from .._units import DB
 from .estimation import Estimator
 from .scenarios import Scenario
 
@@ -91,7 +91,7 @@ def run_cell(scenario: Scenario, estimator: Estimator, trials: int, seeds: tuple
 
 def _relative(error: NDArray, truth: NDArray, quantity: str) -> NDArray:
     if quantity == "snr":
-        return np.expm1(np.minimum(error, 300) / DB_PER_NEPER)
+        return np.expm1(np.minimum(error, 300) / DB)
     return error / np.where(truth == 0, np.nan, truth)
 
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._units import DB
 from ._alphabet import Alphabet, rice_density
 
 __all__ = ["snr_bound", "symbols_needed"]
 
-DB_PER_NEPER = 10 / math.log(10)
 _RANGE_DB = (-30, 100)
 # In units of the noise's RMS, its density is under 1e-15 of its peak beyond this.
 _REACH = 6.0
@@ -43,7 +43,7 @@ def snr_bound(
     if not np.all(counts >= 1):
         raise ValueError(f"n must be at least 1, not {counts}")
     information = [_INFORMATION[kind](alphabet, 10 ** (level / 10)) for level in levels.flat]
-    bound = DB_PER_NEPER / np.sqrt(counts * np.reshape(information, levels.shape))
+    bound = DB / np.sqrt(counts * np.reshape(information, levels.shape))
     return bound if bound.ndim else float(bound)
 
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._units import DB
 from ._cell import METRICS, metrics_of
 from ._checks import require_choice
-from .bounds import DB_PER_NEPER
 from .results import Results
 
 if TYPE_CHECKING:
@@ -133,7 +133,7 @@ def _references(results: Results, metric: str) -> dict[str, Sequence]:
     for column in ("bound", "envelope_bound"):
         if metric in _ERRORS and column in first:
             scale = {
-                "nmse": ones * DB_PER_NEPER if results.quantity == "snr" else results["truth"],
+                "nmse": ones * DB if results.quantity == "snr" else results["truth"],
                 "mse_over_bound": results["bound"],
             }.get(metric, ones)
             level = np.where(results[column] > 0, results[column], np.nan)
