@@ -23,12 +23,24 @@ def constellation(name: str) -> NDArray[np.complex128]:
     return np.array(_core.named_constellation(name)[0])
 
 
-def describe(given: Any, probabilities: ArrayLike | None = None) -> list[str | Listed]:
-    """Each candidate as a text of names, or as its points, probabilities and name."""
+def _joined(given: Any) -> Any:
+    """A list of names as one text, and anything else as it is."""
     if isinstance(given, np.ndarray) and given.dtype.kind == "U":
         given = given.tolist()
     if isinstance(given, list | tuple) and given and all(isinstance(g, str) for g in given):
-        given = ",".join(given)
+        return ",".join(given)
+    return given
+
+
+def names_in(given: Any) -> list[str]:
+    """The names that were given, in lower case. Points have none."""
+    text = _joined(given)
+    return [name.strip().lower() for name in text.split(",")] if isinstance(text, str) else []
+
+
+def describe(given: Any, probabilities: ArrayLike | None = None) -> list[str | Listed]:
+    """Each candidate as a text of names, or as its points, probabilities and name."""
+    given = _joined(given)
     if isinstance(given, str):
         if probabilities is None:
             return [given]

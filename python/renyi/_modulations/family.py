@@ -24,6 +24,8 @@ class Window(NamedTuple):
     """At any scale, with the carrier left in. Empty where no symbol clock showed."""
     steady: bool = False
     """Whether the signal was on throughout."""
+    doubtful: bool = False
+    """Whether the reading stands only if no other family is sure of its own."""
 
 
 class Guess(NamedTuple):
@@ -56,4 +58,6 @@ class Family(NamedTuple):
     """Proposes rates for the signal in a box of some samples, in groups, the likeliest first. The
     fit of the symbols decides among them."""
     receiver: Callable[[Any, Tuning], Receiver]
-    """Takes the constellation that the user named."""
+    """Takes "auto", or those of the user's names that are the family's, with commas."""
+    names: tuple[str, ...] = ()
+    """The modulations that it reads. The family without names takes all others, and points."""

@@ -1,7 +1,6 @@
 """A signal's pieces through the families: which one reads it, at what rate, and how well."""
 
 import dataclasses
-import math
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -12,32 +11,20 @@ from .. import _core
 from .._fft import power
 from .._signals.spectrogram import Band, Box, baseband
 from .._signals.stream import Chunk
-from .._snr.fields import Cause, Status
-from .._snr.result import READINGS, changed
+from .._snr.fields import Status
+from .._snr.result import changed
+from .choice import Choice, Merit, is_found, merit_of, offers
 from .family import NO_SYMBOLS, Guess, Receiver, Window
 from .linear import LINEAR
-from .result import FrontCause, WaveformResult, refused, unread, worth_db
+from .result import FrontCause, refused, unread
 from .tuning import CHUNK, GUARD, SHORTEST, Tuning
 
 FAMILIES = (LINEAR,)
+"""In the order in which they are asked."""
 INSET = 8
 """Symbols at each end of a burst that are not read, as its power may still be ramping."""
 _RANK_DB = 2.0
 """A less likely rate must read this much better, since data that repeats fits several."""
-
-
-def is_found(result: WaveformResult) -> bool:
-    """Whether the symbol rate and centre hold, even if the constellation does not."""
-    if result.status is Status.MISMATCH:
-        return isinstance(result.cause, Cause)  # The front end has no objection of its own.
-    return result.status in READINGS
-
-
-def _merit(windows: list[Window], rank: int) -> tuple[bool, bool, float]:
-    """Orders the accounts that receivers give of the same samples, the family's first as rank 0."""
-    worth = max((worth_db(window.result) for window in windows), default=-math.inf)
-    found = any(is_found(window.result) for window in windows)
-    return worth > -math.inf, found, worth - _RANK_DB * rank
 
 
 def read_span(
@@ -76,29 +63,35 @@ class Identifier:
     """Finds the family and the symbol rate of signals."""
 
     def __init__(self, constellation: Any, tuning: Tuning) -> None:
-        self.receivers = [family.receiver(constellation, tuning) for family in FAMILIES]
-        """One of each family."""
+        allowed = offers(FAMILIES, constellation)
+        self._families = [(family, family.receiver(own, tuning)) for family, own in allowed]
+        self.receiver: Receiver = Choice([receiver for _, receiver in self._families], tuning)
+        """One that reads any of those families."""
         self._tuning = tuning
 
     def __call__(self, chunk: Chunk, box: Box, share: float = 1) -> Identified:
         """The signal may fill as little as this `share` of the box's band."""
-        best: tuple[tuple[bool, bool, float], Receiver | None] = (_merit([], 0), None)
+        best: tuple[Merit, Receiver | None] = (Merit(), None)
         cause = FrontCause.NO_RATE if box.length * box.width >= SHORTEST else FrontCause.TOO_SHORT
         for part in _samples_of(box, share):
             samples = chunk.samples[int(part.start) - chunk.offset : int(part.stop) - chunk.offset]
             if len(samples) * box.width < SHORTEST or not np.isfinite(samples).all():
                 continue
-            for family, model in zip(FAMILIES, self.receivers, strict=True):
+            for family, model in self._families:
                 for group in family.guesses(samples, part):
                     receivers = filter(None, (self._tuned(model, guess) for guess in group))
                     for rank, receiver in enumerate(receivers):
                         windows = read_box(receiver, chunk, part)
                         if any(window.result.cause is FrontCause.FSK for window in windows):
                             cause = FrontCause.FSK
-                        if (merit := _merit(windows, rank)) > best[0]:
-                            best = merit, _following(receiver, windows)
-                    if best[0][0]:
+                        merit = merit_of(windows)
+                        merit = merit._replace(worth_db=merit.worth_db - _RANK_DB * rank)
+                        if merit > best[0]:
+                            best = merit, _following(self.receiver, receiver.tuning, windows)
+                    if best[0].sure:
                         return Identified(best[1], cause)
+            if best[0].read:
+                break
         return Identified(best[1], cause)
 
     def _tuned(self, model: Receiver, guess: Guess) -> Receiver | None:
@@ -112,11 +105,11 @@ class Identifier:
         return receiver
 
 
-def _following(receiver: Receiver, windows: list[Window]) -> Receiver:
-    """The receiver, at the rate that it measured."""
+def _following(receiver: Receiver, tuning: Tuning, windows: list[Window]) -> Receiver:
+    """The receiver, at the rate and the centre that the windows show."""
     found = next(window.result for window in windows if is_found(window.result))
-    rate = min(found.symbol_rate, receiver.tuning.sample_rate / receiver.tuning.least_ratio)
-    following = receiver.tuned(dataclasses.replace(receiver.tuning, symbol_rate=rate))
+    rate = min(found.symbol_rate, tuning.sample_rate / tuning.least_ratio)
+    following = receiver.tuned(dataclasses.replace(tuning, symbol_rate=rate))
     following.last_center = found.center
     return following
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._modulations.choice import is_found
 from .._modulations.family import NO_SYMBOLS, Receiver, Window
 from .._modulations.level import Level
 from .._modulations.reading import (
     Identifier,
-    is_found,
     read_box,
     read_span,
     refusal,
@@ -54,7 +54,7 @@ class Follower:
         self, constellation: Any, tuning: Tuning, live: bool = False, lists_others: bool = False
     ) -> None:
         self._identify = Identifier(constellation, tuning)
-        self.receiver: Receiver = self._identify.receivers[0]
+        self.receiver: Receiver = self._identify.receiver
         self._live, self._lists_others = live, lists_others
         self.chunks = Chunks()
         self.others: list[Band] = []
@@ -90,7 +90,7 @@ class Follower:
 
     def set_constellation(self, constellation: Any) -> None:
         self._identify, center = Identifier(constellation, self.tuning), self.receiver.last_center
-        self.receiver, self._level = self._identify.receivers[0], None
+        self.receiver, self._level = self._identify.receiver, None
         self.receiver.last_center = center
 
     def push(self, samples: NDArray) -> Iterator[list[Window]]:

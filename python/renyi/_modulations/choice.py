@@ -1,0 +1,93 @@
+"""The choice among the families of modulations: by the user's names, and then by the evidence."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from .._constellations import names_in
+from .._snr.fields import Cause, Status
+from .._snr.result import READINGS
+from .._units import DB
+from .family import Family, Receiver, Window
+from .result import WaveformResult, worth_db
+from .tuning import Tuning
+
+
+def is_found(result: WaveformResult) -> bool:
+    """Whether the symbol rate and centre hold, even if the constellation does not."""
+    if result.status is Status.MISMATCH:
+        return isinstance(result.cause, Cause)  # The front end has no objection of its own.
+    return result.status in READINGS
+
+
+class Merit(NamedTuple):
+    """Orders the accounts that receivers give of the same samples."""
+
+    sure: bool = False
+    """Whether no other family need be asked."""
+    read: bool = False
+    found: bool = False
+    worth_db: float = -math.inf
+    """The C/N0 that the symbols show, which does not depend on what is counted as a symbol."""
+
+
+def merit_of(windows: list[Window]) -> Merit:
+    read = [window for window in windows if window.result.status in READINGS]
+    worths = (worth_db(w.result) + DB * math.log(w.result.symbol_rate) for w in read)
+    return Merit(
+        any(not window.doubtful for window in read),
+        bool(read),
+        any(is_found(window.result) for window in windows),
+        max(worths, default=-math.inf),
+    )
+
+
+def offers(families: Sequence[Family], constellation: Any) -> list[tuple[Family, Any]]:
+    """The families that the user allows, each with its own part of `constellation`."""
+    names = names_in(constellation)
+    if "auto" in names:
+        return [(family, constellation if not family.names else "auto") for family in families]
+    owned = {name for family in families for name in family.names}
+    if owned.isdisjoint(names):
+        return [(family, constellation) for family in families if not family.names]
+    parts = (
+        (family, [n for n in names if (n in family.names if family.names else n not in owned)])
+        for family in families
+    )
+    return [(family, ",".join(own)) for family, own in parts if own]
+
+
+class Choice:
+    """A receiver that asks those of several families in turn, until one is sure.
+
+    It stays with that one for as long as it reads an unbroken signal.
+    """
+
+    def __init__(self, receivers: Sequence[Receiver], tuning: Tuning) -> None:
+        self._receivers = receivers
+        self.tuning = tuning
+        self.last_center: float | None = None
+        """In Hz."""
+        self._chosen: Receiver | None = None
+        self._reached = -1
+
+    def tuned(self, tuning: Tuning) -> "Choice":
+        return Choice([receiver.tuned(tuning) for receiver in self._receivers], tuning)
+
+    def read(self, samples: NDArray, offset: int, band: tuple[float, float] | None) -> list[Window]:
+        """As `Receiver.read`. Where no family reads the signal, the best says why."""
+        kept = self._chosen if offset + self.tuning.guard == self._reached else None
+        accounts = []
+        for receiver in sorted(self._receivers, key=lambda receiver: receiver is not kept):
+            receiver.tuning, receiver.last_center = self.tuning, self.last_center
+            windows = receiver.read(samples, offset, band)
+            merit = merit_of(windows)
+            accounts.append((merit, any(len(w.symbols) for w in windows), receiver, windows))
+            if merit.sure or (merit.read and receiver is kept):
+                break
+        merit, _, receiver, windows = max(accounts, key=lambda account: account[:2])
+        self._chosen, self.last_center = receiver if merit.read else None, receiver.last_center
+        self._reached = offset + len(samples) - self.tuning.guard
+        return windows
