@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import renyi
+from renyi._snr.fit import fit_known
 from renyi import _core, testbed
 from signals import SIX, noise, symbols
 
@@ -165,3 +166,13 @@ def test_a_fit_cannot_be_changed(scale):
 def test_bad_input_names_its_cause(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         renyi.fit_symbols(**{"x": np.ones(64, complex), "constellation": "qpsk", **arguments})
+
+
+def test_known_symbols_give_the_carrier_without_ambiguity():
+    rng = np.random.default_rng(40)
+    sent = rng.choice(renyi.constellation("64qam"), 2000).astype(np.complex64)
+    carrier = 3 * np.exp(1j * (2.5 + 2 * np.arange(2000)))
+    x = carrier * (sent + rng.normal(0, 0.2, (2000, 2)) @ [1, 1j])
+    fit = fit_known(x.astype(np.complex64), sent)
+    np.testing.assert_allclose(fit.gain, carrier, rtol=0.05)
+    assert np.mean(abs(fit.residuals) ** 2) == pytest.approx(0.08, rel=0.1)

@@ -151,6 +151,11 @@ public:
     SnrResult estimate(const std::complex<float>* samples, const std::complex<float>* sent,
                        std::size_t count);
 
+    /// As estimate(), with all that lies behind the result. The gain is that of `sent` at unit
+    /// power.
+    SymbolFit fit(const std::complex<float>* samples, const std::complex<float>* sent,
+                  std::size_t count);
+
 private:
     class Impl;
     std::unique_ptr<Impl> d_impl;

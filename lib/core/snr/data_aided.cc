@@ -12,6 +12,7 @@
 #include "core/snr/fit/follow.h"
 #include "core/snr/fit/levels.h"
 #include "core/snr/fit/term_climb.h"
+#include "core/snr/symbol_fit.h"
 #include "core/snr/verdict.h"
 
 namespace renyi {
@@ -36,8 +37,9 @@ class DataAidedEstimator::Impl {
 public:
     explicit Impl(bool locked) : d_locked(locked) {}
 
+    /// Fills in `details` too, if given.
     SnrResult estimate(const std::complex<float>* samples, const std::complex<float>* sent,
-                       std::size_t count);
+                       std::size_t count, SymbolFit* details = nullptr);
 
 private:
     ScaledWindow::Limits take_symbols(const std::complex<float>* sent, std::size_t count);
@@ -196,7 +198,8 @@ double DataAidedEstimator::Impl::settle(Stretch& stretch) {
 }
 
 SnrResult DataAidedEstimator::Impl::estimate(const std::complex<float>* samples,
-                                             const std::complex<float>* sent, std::size_t count) {
+                                             const std::complex<float>* sent, std::size_t count,
+                                             SymbolFit* details) {
     if (count < min_known_symbols) return result_without_fit(SnrCause::too_short, 1);
     check_window(std::max<std::int64_t>(count, min_window), 0, sizeof *samples);
     const simd::FlushDenormals flush;
@@ -245,6 +248,7 @@ SnrResult DataAidedEstimator::Impl::estimate(const std::complex<float>* samples,
         evidence.findings[Check::carrier] = {log_p, max_std_db};
         if (evidence.findings.act(Check::carrier)) evidence.log_p_noise = log_p;
     }
+    if (details != nullptr) describe(d_window, fit, evidence, d_climb, *details);
     return result_of(d_window, fit, evidence, 1, d_locked);
 }
 
@@ -257,6 +261,14 @@ DataAidedEstimator::~DataAidedEstimator() = default;
 SnrResult DataAidedEstimator::estimate(const std::complex<float>* samples,
                                        const std::complex<float>* sent, std::size_t count) {
     return d_impl->estimate(samples, sent, count);
+}
+
+SymbolFit DataAidedEstimator::fit(const std::complex<float>* samples,
+                                  const std::complex<float>* sent, std::size_t count) {
+    check_window(std::max<std::int64_t>(count, min_window), 0, sizeof *samples);
+    SymbolFit fit = blank_fit(count);
+    fit.result = d_impl->estimate(samples, sent, count, &fit);
+    return fit;
 }
 
 }  // namespace renyi

@@ -18,7 +18,7 @@ void describe(const ScaledWindow& window, const Fit& fit, const Stretch& stretch
         climb.measure(window.span().part(track.begin, track.size), *fit.alphabet, stretch).samples;
 
     // The model's symbols are the points less their mean, at unit power.
-    const std::complex<double> mean = fit.model->likelihood().mean();
+    const std::complex<double> mean = fit.model != nullptr ? fit.model->likelihood().mean() : 0;
     const double spread = std::sqrt(1 - std::norm(mean)), unit = std::sqrt(window.unit());
     const double amplitude = std::sqrt(stretch.signal / track.mean_square_gain()) / spread;
     for (std::size_t k = 0, i = track.begin; k < track.size; ++k, ++i) {

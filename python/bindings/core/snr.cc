@@ -17,16 +17,16 @@ void estimate_snr(SnrEstimator& estimator, const py::buffer& input, const py::bu
 
 /// Fills one row of `table`, and in `tracks` a row each for the symbols, residuals, gain and DC.
 /// Returns the terms' powers, the thermal SNR and the checks.
-py::tuple fit_symbols(SnrEstimator& estimator, const py::buffer& input, const py::buffer& table,
-                      const py::buffer& tracks) {
-    const Array<const std::complex<float>> samples(input, 1);
+template <class Fitter>
+py::tuple write_fit(Fitter fitter, std::size_t count, const py::buffer& table,
+                    const py::buffer& tracks) {
     const Array<std::complex<float>> rows(tracks, 2);
-    if (rows.shape(0) != 4 || rows.shape(1) != samples.size()) {
+    if (rows.shape(0) != 4 || rows.shape(1) != count) {
         throw py::type_error("tracks of the wrong size");
     }
     SymbolFit fit;
     fill_rows(table, 1, [&](std::size_t) {
-        fit = estimator.fit(samples.data(), samples.size());
+        fit = fitter();
         return fit.result;
     });
     auto* out = rows.data();
@@ -38,6 +38,22 @@ py::tuple fit_symbols(SnrEstimator& estimator, const py::buffer& input, const py
         checks[check.name] = py::make_tuple(check.pvalue, check.effect_db, check.acted);
     }
     return py::make_tuple(fit.terms, fit.thermal_snr_db, checks);
+}
+
+py::tuple fit_symbols(SnrEstimator& estimator, const py::buffer& input, const py::buffer& table,
+                      const py::buffer& tracks) {
+    const Array<const std::complex<float>> samples(input, 1);
+    return write_fit([&] { return estimator.fit(samples.data(), samples.size()); }, samples.size(),
+                     table, tracks);
+}
+
+py::tuple fit_known(const py::buffer& input, const py::buffer& known, const py::buffer& table,
+                    const py::buffer& tracks) {
+    const Array<const std::complex<float>> samples(input, 1), sent(known, 1);
+    if (sent.size() != samples.size()) throw py::type_error("known symbols of the wrong size");
+    return write_fit(
+        [&] { return DataAidedEstimator().fit(samples.data(), sent.data(), sent.size()); },
+        sent.size(), table, tracks);
 }
 
 /// `known` has a row for each of `input`, or one for all.
@@ -70,6 +86,7 @@ const Binder snr_binder([](py::module_& module) {
         return mean_pair_kernel(planes.data(), planes.shape(0), planes.shape(1), max_lag);
     });
     module.def("data_aided_snr", &estimate_with_known);
+    module.def("fit_known", &fit_known);
     py::class_<SnrEstimator>(module, "SnrEstimator")
         .def(py::init([](const py::object& constellation, const py::object& probabilities,
                          bool carrier_locked, std::int64_t lags, bool refine) {

@@ -1,8 +1,9 @@
 """What lies behind a reading: the aligned symbols, the tracks, the terms and the checks."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -15,6 +16,8 @@ from .blind import symbols_of
 from .fields import Impairment
 from .result import SnrResult, with_gain
 from .table import Codebook, new_table
+
+_KNOWN = Codebook(["known"])
 
 
 class Check(NamedTuple):
@@ -72,17 +75,49 @@ def fit_symbols(
     require_finite(samples)
     estimator = _core.SnrEstimator(constellation, probabilities, bool(carrier_locked), 0, True)
     (window,), (scale,) = single_precision(samples[None])
-    table, tracks = new_table(1), np.empty((4, len(window)), np.complex64)
-    powers, thermal_snr_db, checks = estimator.fit(window, table, tracks)
-    levels = tracks[2:] if scale == 1 else tracks[2:].astype(complex) * scale
-    tracks.flags.writeable = levels.flags.writeable = False
+    codebook = Codebook(estimator.names)
+    fit = _fitted(
+        partial(estimator.fit, window), len(window), lambda row: codebook.result(row[None], ())
+    )
+    if scale == 1:
+        return fit
+    gain, dc = (track.astype(complex) * scale for track in (fit.gain, fit.dc))
+    gain.flags.writeable = dc.flags.writeable = False
+    return replace(fit, result=with_gain(fit.result, float(scale) * float(scale)), gain=gain, dc=dc)
+
+
+class SymbolFitter:
+    """`fit_symbols` for complex64 windows, without its set-up and checks on each call.
+
+    Its results' statuses and causes are enums.
+    """
+
+    def __init__(self, constellation: Any, probabilities: ArrayLike | None = None) -> None:
+        self._estimator = _core.SnrEstimator(constellation, probabilities, False, 0, True)
+        self._codebook = Codebook(self._estimator.names)
+
+    def __call__(self, samples: NDArray[np.complex64]) -> SymbolFit:
+        return _fitted(partial(self._estimator.fit, samples), len(samples), self._codebook.window)
+
+
+def fit_known(samples: NDArray[np.complex64], sent: NDArray[np.complex64]) -> SymbolFit:
+    """As `SymbolFitter`, with each symbol known. The gain is that of `sent` at unit power."""
+    return _fitted(partial(_core.fit_known, samples, sent), len(samples), _KNOWN.window)
+
+
+def _fitted(
+    fill: Callable[[NDArray, NDArray], tuple], count: int, read: Callable[[Any], SnrResult]
+) -> SymbolFit:
+    table, tracks = new_table(1), np.empty((4, count), np.complex64)
+    powers, thermal_snr_db, checks = fill(table, tracks)
+    tracks.flags.writeable = False
     terms = zip(Impairment, powers, strict=True)
     return SymbolFit(
-        with_gain(Codebook(estimator.names).result(table, ()), float(scale) * float(scale)),
+        read(table[0]),
         tracks[0],
         tracks[1],
-        levels[0],
-        levels[1],
+        tracks[2],
+        tracks[3],
         MappingProxyType({str(name): 10 * math.log10(power) for name, power in terms if power > 0}),
         thermal_snr_db,
         MappingProxyType({name: Check(*found) for name, found in checks.items()}),
