@@ -352,7 +352,7 @@ def test_a_clean_carrier_is_searched_only_briefly(monkeypatch, symbol_rate):
     result = read(x, "qpsk", 4, symbol_rate=symbol_rate)
     assert result.cn0_dbhz == pytest.approx(15 + 10 * np.log10(BAUD), abs=0.1)
     assert result.bandwidth == pytest.approx(1.17 * BAUD, rel=0.03)
-    assert 0 < sum(searched) < len(x) / 8
+    assert sum(searched) <= (0 if symbol_rate else len(x) / 16)
 
 
 def test_a_stronger_signal_that_starts_late_is_the_one_that_is_read():

@@ -11,4 +11,9 @@ namespace renyi {
 void transform(const std::complex<float>* input, std::complex<float>* output, std::size_t size,
                bool inverse);
 
+/// The first `bins` squared magnitudes of the FFT of each of `frames` windowed frames, which
+/// overlap by half. `size` is a power of two, and `samples` holds (frames + 1) * size / 2.
+void periodograms(const std::complex<float>* samples, const float* window, std::size_t size,
+                  std::size_t frames, std::size_t bins, float* powers);
+
 }  // namespace renyi

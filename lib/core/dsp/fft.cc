@@ -158,4 +158,17 @@ void transform(const std::complex<float>* input, std::complex<float>* output, st
     fftwf_execute_dft(plan.get(), raw(input), raw(output));
 }
 
+void periodograms(const std::complex<float>* samples, const float* window, std::size_t size,
+                  std::size_t frames, std::size_t bins, float* powers) {
+    Fft& fft = Fft::of_size(size);
+    for (std::size_t frame = 0; frame < frames; ++frame, samples += size / 2, powers += bins) {
+        std::complex<float>* input = fft.input();
+        for (std::size_t i = 0; i < size; ++i) input[i] = samples[i] * window[i];
+        const std::complex<float>* out = fft.run();
+        for (std::size_t i = 0; i < bins; ++i) {
+            powers[i] = out[i].real() * out[i].real() + out[i].imag() * out[i].imag();
+        }
+    }
+}
+
 }  // namespace renyi

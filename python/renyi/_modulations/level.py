@@ -92,9 +92,19 @@ class Level:
         return window._replace(result=changed(result, **values, bandwidth=bandwidth))
 
 
+def is_distorted(windows: list[Window]) -> bool:
+    """Whether most of these windows are refused, or have errors that are not noise alone."""
+    count = sum(_has_distortion(w) or w.result.status is Status.MISMATCH for w in windows)
+    return 2 * count >= len(windows)
+
+
+def _has_distortion(window: Window) -> bool:
+    return not _DISTORTIONS.isdisjoint(window.result.impairments)
+
+
 def _distortion_db(read: list[Window]) -> float:
     """How much of these windows' error the fit's terms explain, judged from a typical one."""
-    distorted = [w for w in read if _DISTORTIONS & set(w.result.impairments)]
+    distorted = list(filter(_has_distortion, read))
     if 2 * len(distorted) < len(read):
         return 0
     window = sorted(distorted, key=lambda w: w.result.snr_db)[len(distorted) // 2]

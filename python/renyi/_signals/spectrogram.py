@@ -3,20 +3,19 @@
 Throughout this package, times are in samples and frequencies are in cycles per sample.
 """
 
+import functools
 import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from .._fft import fast_length, power, samples_of, spectrum_of
+from .. import _core
+from .._fft import fast_length, samples_of, spectrum_of
 
 CELLS_PER_SAMPLE = 2.11
 """Cells of a spectrogram per independent sample of noise: 2 from the frames' overlap, times the
 mean square of the summed squared Hann windows, 19/18."""
-_BATCH = 2**16
-"""Samples that are transformed together, so that they stay in the cache."""
 
 
 class Box(NamedTuple):
@@ -96,6 +95,14 @@ def baseband(samples: NDArray, low: float, high: float, width: float = 0) -> tup
     return samples_of(band, count)[: len(samples) * count // size], count / size
 
 
+@functools.cache
+def _window(size: int, real: bool) -> NDArray[np.float32]:
+    window = hann(size) * np.float32(math.sqrt((1 + real) / (0.375 * size)))
+    if not real:
+        window[1::2] *= -1  # Puts 0 Hz in the middle.
+    return window
+
+
 class Spectrogram:
     """Power density in Hann frames that overlap by half, with frequency ascending in each row.
 
@@ -107,15 +114,9 @@ class Spectrogram:
         self.size, self.hop, self.length = size, size // 2, len(samples)
         self.lowest = 0.0 if real else -0.5
         """The frequency of the first bin."""
-        window = hann(size) * np.float32(size * math.sqrt((1 + real) / (0.375 * size)))
-        if not real:
-            window[1::2] *= -1  # Puts 0 Hz in the middle.
-        frames = sliding_window_view(samples, size)[:: self.hop]
-        self.cells = np.empty((len(frames), size // (1 + real)), np.float32)
-        step = max(1, _BATCH // size)
-        for first in range(0, len(frames), step):
-            bins = spectrum_of(frames[first : first + step] * window)
-            self.cells[first : first + step] = power(bins[:, : self.cells.shape[1]])
+        self.cells = np.empty((len(samples) // self.hop - 1, size // (1 + real)), np.float32)
+        contiguous = np.ascontiguousarray(samples, np.complex64)
+        _core.periodograms(contiguous, _window(size, real), self.cells)
 
     @property
     def frequencies(self) -> NDArray:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .._modulations.choice import is_found
 from .._modulations.family import NO_SYMBOLS, Receiver, Window
-from .._modulations.level import Level
+from .._modulations.level import Level, is_distorted
 from .._modulations.reading import (
     Identifier,
     read_box,
@@ -34,8 +34,8 @@ _RESURVEY = 32
 """Idle time, and a carrier whose power holds, are searched once in so many chunks..."""
 _POWER_CHANGE_DB = 0.5
 """...and a carrier at once when it moves by this much, as an AGC may have moved the floor too."""
-_GLANCE = 2**15
-"""So many samples, or one window if that is longer, show whether a carrier is distorted."""
+_GLANCE = 2**16
+"""So many samples show whether a recording starts with one carrier."""
 _TAIL = 400
 """Below so many symbols, the end of a burst that has been read may not show its clock."""
 _MOST_OTHERS = 16
@@ -74,7 +74,6 @@ class Follower:
         self._steady = known
         self._level: Level | None = None
         self._age = 0  # Chunks since a carrier's floor was measured.
-        self._cn0_dbhz = math.nan  # What its symbols read then.
         self._quiet = 0  # Idle chunks in a row.
         self._followed: Box | None = None
 
@@ -144,9 +143,9 @@ class Follower:
 
     def _adopt_lone_carrier(self, chunk: Chunk) -> None:
         """Spares the search of a long chunk that starts with one carrier, and holds no more."""
-        if self._cursor != chunk.offset or len(chunk.samples) < 8 * _GLANCE:
+        if self._cursor != chunk.offset or len(chunk.samples) < 4 * _GLANCE:
             return
-        start = chunk.part(chunk.offset, chunk.offset + 2 * _GLANCE)
+        start = chunk.part(chunk.offset, chunk.offset + _GLANCE)
         if len(start.pieces) != 1:
             return
         box = start.pieces[0].band.box
@@ -171,23 +170,16 @@ class Follower:
             return []
         last = windows[-1]
         self._cursor = last.offset + last.length
-        self._age += 1
+        if not (self._lists_others or is_distorted(windows)):
+            # A clean carrier has its symbols' C/N0, so the floor has nothing to add.
+            self._level, self._age, self._followed = None, 0, _box_of(self.receiver)
+            return windows
+        level = self._level
         power_db = statistics.median(window.result.power_db for window in windows)
-        moved = self._level and abs(power_db - self._level.power_db) > _POWER_CHANGE_DB
-        distorted = self._level is not None and self._level.distorted
-        cn0_dbhz = statistics.median(window.result.cn0_dbhz for window in windows)
-        # A clean carrier has its symbols' C/N0, so while that holds the floor has nothing to add.
-        holds = self._level and not distorted and abs(cn0_dbhz - self._cn0_dbhz) < _POWER_CHANGE_DB
-        due = self._age % _RESURVEY == 0 and (self._lists_others or not holds)
-        if self._age == 1 or due or (moved and distorted):
-            self._age, self._cn0_dbhz = 1, cn0_dbhz
-            glance = max(_GLANCE, self.tuning.chunk)
-            brief = not (self._lists_others or distorted) and 2 * glance <= len(chunk.samples)
-            level = None
-            if brief:
-                level = self._carrier_level(chunk.part(chunk.end - glance, chunk.end), windows)
-            clean = level is not None and not level.distorted
-            self._level = level if clean else self._carrier_level(chunk, windows)
+        moved = level and level.distorted and abs(power_db - level.power_db) > _POWER_CHANGE_DB
+        if self._age % _RESURVEY == 0 or moved:
+            self._level, self._age = self._carrier_level(chunk, windows), 0
+        self._age += 1
         return [self._level.onto(window) for window in windows] if self._level else windows
 
     def _carrier_level(self, chunk: Chunk, windows: list[Window]) -> Level | None:
