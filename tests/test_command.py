@@ -217,7 +217,7 @@ def test_a_wrong_rate_or_fsk_gives_no_number_and_names_the_cause(summary):
     assert "try --symbol-rate 9600" in out["notes"][-1]
     rng = np.random.default_rng(3)
     received(rng, fsk(rng, 9000, 4, 0.5, 0.5), 20, 4).tofile("fsk.cf32")
-    out = summary("snr", "fsk.cf32", *RATES)
+    out = summary("snr", "fsk.cf32", *RATES, "--constellation", "qpsk")
     assert (out["snr_db"], out["statuses"]["mismatch"]) == (None, 2)
     assert "FSK" in out["notes"][0]
 

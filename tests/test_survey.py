@@ -60,7 +60,8 @@ def test_a_carrier_and_a_burst_have_their_times_bands_and_levels(two):
         assert found.band_snr_db == pytest.approx(found.cn0_dbhz - db(found.bandwidth))
     assert (carrier.reading.constellation, round(carrier.reading.symbol_rate)) == ("qpsk", 9600)
     assert carrier.reading.snr_db == pytest.approx(55 - db(9600), abs=0.2)
-    assert (burst.reading.status, burst.reading.cn0_dbhz) == ("mismatch", burst.cn0_dbhz)
+    assert burst.reading.constellation == "fsk"
+    assert burst.reading.snr_db == pytest.approx(60 - db(9600), abs=0.4)
     assert [found.reading for found in renyi.survey(two, RATE, read=False)] == [None, None]
 
 
@@ -230,7 +231,7 @@ def test_the_block_reports_a_carrier_as_it_goes_and_a_burst_once(two, length, bu
     assert carrier[-1]["cn0_dbhz"] == pytest.approx(55, abs=0.2)
     (burst,) = [r for r in reports if r["center"] > 0 and not r["ongoing"]]
     assert (burst["offset"], burst["stop"]) == pytest.approx((50_000, 80_000), abs=20)
-    assert (burst["modulation"], burst["cn0_dbhz"]) == ("", pytest.approx(60, abs=0.3))
+    assert (burst["modulation"], burst["cn0_dbhz"]) == ("fsk", pytest.approx(60, abs=0.3))
     assert block.count() == 2
 
 
@@ -299,9 +300,9 @@ def test_three_recordings_mixed_read_as_they_do_alone(recordings, names, length,
 @pytest.mark.parametrize("name", ["aisat", "athenoxat_1", "au02"])
 def test_afsk_from_a_discriminator_is_not_psk(recordings, name):
     audio, rate = soundfile.read(recordings / "satellites" / f"{name}.wav")
-    assert not any(s.row()["modulation"] for s in renyi.survey(audio, rate))
+    assert {s.row()["modulation"] for s in renyi.survey(audio, rate)} <= {"", "fsk", "afsk"}
     for symbol_rate in (4800, None):
-        assert renyi.waveform_snr(audio, "auto", rate, symbol_rate=symbol_rate).status == "mismatch"
+        assert not renyi.waveform_snr(audio, "bpsk,qpsk", rate, symbol_rate=symbol_rate).ok
 
 
 @pytest.mark.parametrize("analytic", [False, True])

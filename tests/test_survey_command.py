@@ -48,11 +48,11 @@ def test_text_json_and_csv_give_a_row_per_signal(command):
     assert (qpsk["start"], gmsk["start"]) == pytest.approx((10_000, 40_000), abs=20)
     assert (qpsk["cn0_dbhz"], gmsk["cn0_dbhz"]) == pytest.approx([59.8] * 2, abs=0.3)
     assert (qpsk["modulation"], qpsk["snr_db"]) == ("qpsk", pytest.approx(20, abs=0.4))
-    assert (gmsk["modulation"], gmsk["snr_db"]) == ("", None)
+    assert (gmsk["modulation"], gmsk["snr_db"]) == ("fsk", pytest.approx(20, abs=0.6))
     with open("rows.csv", newline="") as file:
         rows = list(csv.DictReader(file))
     assert [list(row) for row in rows] == [list(qpsk)] * 2
-    assert (float(rows[1]["time_s"]), rows[1]["snr_db"]) == (pytest.approx(gmsk["time_s"]), "")
+    assert (float(rows[1]["time_s"]), rows[1]["cause"]) == (pytest.approx(gmsk["time_s"]), "")
     lines = command("survey", "iq.cf32", *RATE)[1].splitlines()
     assert f"{qpsk['cn0_dbhz']:.2f}" in lines[1] and "QPSK" in lines[1]
     assert lines[3] == "2 signals in iq.cf32"
@@ -123,6 +123,7 @@ def test_bad_input_is_named_and_nothing_is_lost(command, iq, line, cause):
 def test_snr_follows_the_bursts_and_mentions_other_signals(command, iq):
     (iq + np.exp(-1j * np.arange(len(iq))) / 8).astype(np.complex64).tofile("tone.cf32")
     flags = ("--symbol-rate", "9600", "--json", "--csv", "w.csv", "--plot", "w.svg")
+    flags += ("--constellation", "qpsk")
     summary = json.loads(command("snr", "tone.cf32", *RATE, *flags)[1])
     (tone,) = summary["other_signals"]
     assert tone["center"] == pytest.approx(-96_000 / 2 / np.pi, abs=30)
@@ -138,12 +139,12 @@ def test_snr_follows_the_bursts_and_mentions_other_signals(command, iq):
 
 def test_snr_gives_the_cn0_of_a_signal_whose_symbols_it_refuses(command, iq):
     iq[32_000:].tofile("gmsk.cf32")
-    out = command("snr", "gmsk.cf32", *RATE, "--symbol-rate", "auto", "--json")[1]
+    out = command("snr", "gmsk.cf32", *RATE, "--symbol-rate", "7000", "--json")[1]
     summary = json.loads(out)
     assert (summary["snr_db"], summary["cn0_dbhz"]) == (None, pytest.approx(59.8, abs=0.3))
     assert summary["bandwidth"] == pytest.approx(9900, rel=0.06)
     out = command("snr", "gmsk.cf32", *RATE, "--symbol-rate", "4800")[1]
-    assert "C/N0" in out and "try" not in out
+    assert "C/N0" in out and "a signal of 9600 Bd" in out
 
 
 def test_snr_reads_every_bpsk_satellite_blind_with_the_cn0_of_its_noise(command, recordings):

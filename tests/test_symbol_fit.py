@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import renyi
-from renyi._snr.fit import fit_known
 from renyi import _core, testbed
+from renyi._snr.fit import fit_known
 from signals import SIX, noise, symbols
 
 N = 4096

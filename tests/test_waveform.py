@@ -160,9 +160,9 @@ def test_a_wrong_constellation_has_no_es_n0_but_keeps_the_rate_and_cn0():
 @pytest.mark.parametrize(
     ("index", "bt"), [(0.5, None), (0.5, 0.5), (0.7, None), (1, 0.5), (2, None)]
 )
-def test_fsk_is_a_mismatch(index, bt, snr_db):
+def test_fsk_is_a_mismatch_for_psk(index, bt, snr_db):
     rng = np.random.default_rng(8)
-    result = read(received(rng, fsk(rng, 8300, 8, index, bt), snr_db, 8, 0.06), "auto", 8)
+    result = read(received(rng, fsk(rng, 8300, 8, index, bt), snr_db, 8, 0.06), "bpsk,qpsk", 8)
     assert result.status == "mismatch"
     assert "FSK" in result.cause or "GMSK" in result.cause
 
@@ -294,7 +294,7 @@ def test_msk_without_its_skirts_is_not_psk(bt, symbol_rate):
     rng = np.random.default_rng(30)
     x = signal.convolve(fsk(rng, 6000, 10, 0.5, bt), signal.firwin(201, 0.14), "same")
     result = read(received(rng, x, 25, 10), "auto", 10, symbol_rate=symbol_rate)
-    assert result.status == "mismatch"
+    assert (result.constellation, result.snr_db) == ("fsk", pytest.approx(25, abs=0.5))
 
 
 def test_bpsk_that_turns_a_quarter_cycle_each_symbol_is_read():

@@ -14,6 +14,9 @@ from .family import Family, Receiver, Window
 from .result import WaveformResult, worth_db
 from .tuning import Tuning
 
+_DOUBT_DB = 0.4
+"""A doubtful reading must be this much better than a sure one, which chance seldom makes it."""
+
 
 def is_found(result: WaveformResult) -> bool:
     """Whether the symbol rate and centre hold, even if the constellation does not."""
@@ -25,22 +28,26 @@ def is_found(result: WaveformResult) -> bool:
 class Merit(NamedTuple):
     """Orders the accounts that receivers give of the same samples."""
 
-    sure: bool = False
-    """Whether no other family need be asked."""
     read: bool = False
     found: bool = False
     worth_db: float = -math.inf
     """The C/N0 that the symbols show, which does not depend on what is counted as a symbol."""
+    sure: bool = False
+    """Whether no other family need be asked."""
+
+
+def _worth_db(window: Window) -> float:
+    cn0_dbhz = worth_db(window.result) + DB * math.log(window.result.symbol_rate)
+    return cn0_dbhz - window.unexplained_db - _DOUBT_DB * window.doubtful
 
 
 def merit_of(windows: list[Window]) -> Merit:
     read = [window for window in windows if window.result.status in READINGS]
-    worths = (worth_db(w.result) + DB * math.log(w.result.symbol_rate) for w in read)
     return Merit(
-        any(not window.doubtful for window in read),
         bool(read),
         any(is_found(window.result) for window in windows),
-        max(worths, default=-math.inf),
+        max(map(_worth_db, read), default=-math.inf),
+        any(not window.doubtful for window in read),
     )
 
 

@@ -1,14 +1,16 @@
 """What a family of modulations provides. `reading.FAMILIES` lists those that there are."""
 
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._signals.spectrogram import Box
-from .result import WaveformResult
-from .tuning import Tuning
+from .._snr.fields import Cause, Status, Words
+from .result import FrontCause, WaveformResult, unread
+from .tuning import SHORTEST, Tuning
 
 NO_SYMBOLS = np.empty(0, np.complex64)
 
@@ -25,7 +27,22 @@ class Window(NamedTuple):
     steady: bool = False
     """Whether the signal was on throughout."""
     doubtful: bool = False
-    """Whether the reading stands only if no other family is sure of its own."""
+    """Whether another family may read the same samples better, and so should be asked too."""
+    unexplained_db: float = 0
+    """How much lower the reading would be if all that its model leaves over counted as noise."""
+
+
+def unread_windows(edges: list[int], status: Status, cause: Words) -> list[Window]:
+    """Windows without symbols, from each edge to the next."""
+    result = unread(status, cause)
+    return [Window(start, stop - start, result, NO_SYMBOLS) for start, stop in pairwise(edges)]
+
+
+def unreadable(samples: NDArray, tuning: Tuning) -> Words | None:
+    """Why no receiver can read these samples, which include their guards."""
+    if len(samples) - 2 * tuning.guard < SHORTEST * tuning.ratio:
+        return FrontCause.TOO_SHORT
+    return None if np.isfinite(samples.view(np.float32)).all() else Cause.NOT_FINITE
 
 
 class Guess(NamedTuple):

@@ -12,6 +12,7 @@ from .._snr.fit import fit_symbols
 from .._snr.result import READINGS, changed
 from .._units import DB
 from .family import Window
+from .result import at_snr
 
 _FLOOR_ERROR_DB = 0.1
 """What the floor's unknown shape under a signal adds to the error of its C/N0."""
@@ -86,6 +87,8 @@ class Level:
         if self.distorted:
             cn0_dbhz = max(cn0_dbhz, levels["cn0_dbhz"] + result.power_db - self.power_db)
             cn0_std_db = levels["cn0_std_db"]
+            if math.isfinite(result.deviation):  # The Es/N0 of FSK is that of the noise alone.
+                result = at_snr(result, cn0_dbhz - DB * math.log(result.symbol_rate), cn0_std_db)
         bandwidth = levels["bandwidth"]
         band_snr_db = cn0_dbhz - DB * math.log(bandwidth)
         values = {"cn0_dbhz": cn0_dbhz, "cn0_std_db": cn0_std_db, "band_snr_db": band_snr_db}
@@ -105,7 +108,7 @@ def _has_distortion(window: Window) -> bool:
 def _distortion_db(read: list[Window]) -> float:
     """How much of these windows' error the fit's terms explain, judged from a typical one."""
     distorted = list(filter(_has_distortion, read))
-    if 2 * len(distorted) < len(read):
+    if 2 * len(distorted) < len(read) or math.isfinite(distorted[0].result.deviation):
         return 0
     window = sorted(distorted, key=lambda w: w.result.snr_db)[len(distorted) // 2]
     name = window.result.constellation

@@ -15,11 +15,12 @@ from .._snr.fields import Status
 from .._snr.result import changed
 from .choice import Choice, Merit, is_found, merit_of, offers
 from .family import NO_SYMBOLS, Guess, Receiver, Window
+from .frequency import FREQUENCY
 from .linear import LINEAR
 from .result import FrontCause, refused, unread
 from .tuning import CHUNK, GUARD, SHORTEST, Tuning
 
-FAMILIES = (LINEAR,)
+FAMILIES = (FREQUENCY, LINEAR)
 """In the order in which they are asked."""
 INSET = 8
 """Symbols at each end of a burst that are not read, as its power may still be ramping."""
@@ -73,6 +74,7 @@ class Identifier:
         """The signal may fill as little as this `share` of the box's band."""
         best: tuple[Merit, Receiver | None] = (Merit(), None)
         cause = FrontCause.NO_RATE if box.length * box.width >= SHORTEST else FrontCause.TOO_SHORT
+        settled = False
         for part in _samples_of(box, share):
             samples = chunk.samples[int(part.start) - chunk.offset : int(part.stop) - chunk.offset]
             if len(samples) * box.width < SHORTEST or not np.isfinite(samples).all():
@@ -85,10 +87,11 @@ class Identifier:
                         if any(window.result.cause is FrontCause.FSK for window in windows):
                             cause = FrontCause.FSK
                         merit = merit_of(windows)
+                        settled = settled or merit.sure
                         merit = merit._replace(worth_db=merit.worth_db - _RANK_DB * rank)
                         if merit > best[0]:
                             best = merit, _following(self.receiver, receiver.tuning, windows)
-                    if best[0].sure:
+                    if settled:
                         return Identified(best[1], cause)
             if best[0].read:
                 break

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._constellations import constellation
-from .._snr.fields import KINDS, Status, Words
+from .._snr.fields import KINDS, Cause, Impairment, Status, Words
 from .._snr.pool import POOLED, Pool
 from .._snr.result import READINGS, SnrResult, changed, stacked, with_gain
-from .._snr.values import Floats
+from .._snr.values import Bools, Floats
+from .._units import DB
 from .tuning import SHORTEST
 
 
@@ -25,13 +26,13 @@ class FrontCause(Words):
     TOO_SHORT = f"too short: a symbol clock needs {SHORTEST} symbols to show"
     NO_BAND = "no signal stands above the noise within the search range"
     NO_SIGNAL = "no signal of this symbol rate stands above the noise within the search range"
-    NO_RATE = "a signal is there, but it shows no symbol clock of PSK or QAM"
-    NO_CLOCK = "a signal is there, but it shows no symbol clock of PSK or QAM at this symbol rate"
+    NO_RATE = "a signal is there, but it shows no symbol clock"
+    NO_CLOCK = "a signal is there, but it shows no symbol clock at this symbol rate"
     LEVEL_ENVELOPE = (
-        "a signal is there with no symbol clock of PSK or QAM at this symbol rate, and its "
-        "envelope is as level as that of FSK"
+        "a signal is there with no symbol clock at this symbol rate, and its envelope is as level "
+        "as that of FSK or FM"
     )
-    FSK = "the envelope is constant, as in FSK or GMSK, which have no constellation"
+    FSK = "the envelope is constant, as in FSK or GMSK, which have no constellation: try auto"
     TONE = "a tone holds much of the power, as in FSK, on-off keying or a strong interferer"
     NARROW = (
         "the band is too narrow for the symbol rate: the rate is too high, or the signal is GMSK"
@@ -67,6 +68,10 @@ class WaveformResult(SnrResult):
     """The measured rate, in symbols per second."""
     rolloff: Floats
     """That of the root raised cosine that matches the signal best."""
+    deviation: Floats = math.nan  # type: ignore[assignment]
+    """How far the outermost tones of FSK lie from `center`, in Hz."""
+    eye: Bools = False  # type: ignore[assignment]
+    """Whether `snr_db` is that of the eye in a discriminator's audio, and so no Es/N0."""
 
 
 DERIVED = ("ebn0_db",)
@@ -89,11 +94,39 @@ def unread(status: Status, cause: Words) -> WaveformResult:
         field.name: _BLANKS.get(KINDS.get(field.name, ""), math.nan)
         for field in dataclasses.fields(WaveformResult)
     }
-    values.update(status=status, cause=cause)
+    values.update(status=status, cause=cause, eye=False)
     if status is Status.NO_SIGNAL:
         values.update(snr_db=_core.min_snr_db, std_db=(_core.max_snr_db - _core.min_snr_db) / 2)
         values.update(pvalue=1.0)
     return WaveformResult(**values)
+
+
+def fsk_reading(
+    levels: int, signal: float, noise: float, std_db: float, rejected: float
+) -> WaveformResult:
+    """The result for these powers, from symbols whose clock has shown."""
+    result = changed(
+        unread(Status.OK, Cause.NONE),
+        constellation="fsk" if levels == 2 else "4fsk",
+        signal_power=signal,
+        impairments=(str(Impairment.IMPULSES),) if rejected else (),
+        rejected_fraction=rejected,
+        pvalue=0.0,
+    )
+    return at_snr(result, DB * math.log(signal / noise), std_db)
+
+
+def at_snr(result: WaveformResult, snr_db: float, std_db: float) -> WaveformResult:
+    """A reading of the same signal under other noise."""
+    snr_db = min(max(snr_db, _core.min_snr_db), _core.max_snr_db)
+    return changed(
+        result,
+        status=Status.OK if snr_db < _core.max_snr_db else Status.ABOVE_RANGE,
+        snr_db=snr_db,
+        std_db=std_db,
+        noise_power=result.signal_power * math.exp(-snr_db / DB),
+        ebn0_db=result.ebn0_db + snr_db - result.snr_db,
+    )
 
 
 def refused(result: WaveformResult, cause: Words) -> WaveformResult:
@@ -132,8 +165,9 @@ def pooled(windows: Sequence[WaveformResult]) -> WaveformResult:
     values = {name: getattr(whole, name) for name in POOLED}
     for name in DERIVED:
         values[name] = getattr(typical, name) + whole.snr_db - typical.snr_db
-    for name in ("symbol_rate", "rolloff") if counted.any() else ():
-        values[name] = float(np.nanmedian(getattr(batch, name)[counted]))
+    for name in ("symbol_rate", "rolloff", "deviation"):
+        if len(known := getattr(batch, name)[counted & np.isfinite(getattr(batch, name))]):
+            values[name] = float(np.median(known))
     own = of_the_signal(counted, batch.status == Status.MISMATCH, batch.cn0_dbhz)
     if own.any():
         values |= {name: float(np.median(getattr(batch, name)[own])) for name in LEVELS}

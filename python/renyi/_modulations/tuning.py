@@ -104,3 +104,16 @@ class Tuning:
     def chunk(self) -> int:
         """The samples in one chunk, with its guards."""
         return self.hop + 2 * self.guard
+
+    @property
+    def search_range(self) -> tuple[float, float]:
+        """The middle and the reach of the search, in symbol rates."""
+        if self.center is None and self.search_width is None:
+            return (self.ratio / 4, self.ratio / 4) if self.real else (0, self.ratio / 2)
+        return (self.center or 0) / self.baud, (self.search_width or 0) / self.baud
+
+    def edges(self, samples: int) -> list[int]:
+        """Where the windows of so many samples, guards included, start and end."""
+        length = samples - 2 * self.guard
+        count = max(1, round(length / self.step))
+        return [self.guard + length * i // count for i in range(count + 1)]

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from .._snr import fit_symbols
-from ._report import Z95, Log
+from ._report import Z95, Log, snr_label
 
 _MOST = 20_000
 """More windows than this are thinned, as no page can show them."""
@@ -43,7 +43,7 @@ def plot_snr(
     snr_db, half = np.where(measured, log["snr_db"][drawn], np.nan), Z95 * log["std_db"][drawn]
     bars = (values[measured] for values in (time, snr_db - half, snr_db + half))
     line.vlines(*bars, alpha=0.35, lw=2, label="95% interval")
-    line.plot(time, snr_db, ".-", lw=0.8, ms=4, label="Es/N0")
+    line.plot(time, snr_db, ".-", lw=0.8, ms=4, label=snr_label(summary))
     if "other_signals" in summary:  # A waveform's windows follow its bursts.
         line.hlines(snr_db, time, time + log["duration"][drawn], lw=1.5)
     idle, along = log["idle"][drawn] & ~measured, line.get_xaxis_transform()
@@ -60,15 +60,20 @@ def plot_snr(
     if summary["reliable"]:
         line.axhline(summary["snr_db"], color="C1", ls="--", lw=1, label="median")
         reading = f"{summary['constellation'].upper()}, {summary['snr_db']:.2f} dB"
-    line.set_ylabel("Es/N0 (dB)")
+    line.set_ylabel(f"{snr_label(summary)} (dB)")
     line.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=5, frameon=False)
     title(figure, f"{Path(summary['file']).name}: {reading}")
 
     scatter.set(xlabel="I", ylabel="Q", aspect="equal", xlim=(-2, 2), ylim=(-2, 2))
     if example is not None:
         offset, symbols, name = example
-        symbols = fit_symbols(symbols[np.isfinite(symbols)], name or "auto").symbols
-        scatter.plot(symbols.real, symbols.imag, ".", ms=1.5, alpha=0.5)
+        if name.endswith("fsk"):
+            scatter.plot(symbols.real, ".", ms=1.5, alpha=0.5)
+            scatter.set(xlabel="Symbol", ylabel="Frequency (deviations)", aspect="auto")
+            scatter.set_xlim(0, len(symbols))
+        else:
+            symbols = fit_symbols(symbols[np.isfinite(symbols)], name or "auto").symbols
+            scatter.plot(symbols.real, symbols.imag, ".", ms=1.5, alpha=0.5)
         rate = summary["sample_rate"]
         where = f"{offset / rate:.4g} s" if rate else f"sample {offset}"
         scatter.set_title(f"Window at {where}", fontsize="medium")

@@ -122,6 +122,11 @@ class Log:
         return parts[0][: self.windows]
 
 
+def snr_label(row: dict[str, Any]) -> str:
+    """What the `snr_db` of a summary or of a survey's row is."""
+    return "Eye SNR" if row.get("eye") else "Es/N0"
+
+
 def median(values: NDArray) -> float | None:
     """The median of the finite values, if there are any."""
     values = values[np.isfinite(values)]

@@ -16,10 +16,10 @@ from .._snr.fields import Cause, Impairment, Status
 from .._snr.pool import Pool, Pooled
 from .._snr.result import READINGS, readings_only
 from . import _options
-from ._report import Z95, Log, median, show, tally
+from ._report import Z95, Log, median, show, snr_label, tally
 from ._snr_sources import Batch, SymbolSource, WaveformSource
 
-_WAVEFORM = ("ebn0_db", "carrier_hz", "symbol_rate", "rolloff")
+_WAVEFORM = ("ebn0_db", "carrier_hz", "symbol_rate", "rolloff", "deviation")
 _OTHERS_SHOWN = 3
 _SET_ASIDE = (Impairment.IMPULSES, Impairment.GAPS, Impairment.CLIPPING)
 _IMPAIRMENTS: dict[str, str] = {
@@ -97,7 +97,7 @@ def run(args: argparse.Namespace) -> int:
     source = (WaveformSource if oversampled else SymbolSource)(args, recording, sample_rate)
     figures = _WAVEFORM if oversampled else ("ebn0_db",) if args.code_rate else ()
     kept = ("snr_db", "named", *figures, *(["std_db", "idle"] if args.plot else []))
-    kept += (*LEVELS, "center", "duration", "refused") if oversampled else ()
+    kept += (*LEVELS, "center", "duration", "refused", "eye") if oversampled else ()
     pool, example = Pool(), None
     names: dict[str, int] = {}
     with Log(args.csv, sample_rate, kept, ("status", "cause")) as log:
@@ -199,7 +199,7 @@ def _levels(counted: NDArray, log: Log) -> dict[str, Any]:
     levels = {name: median(log[name][own]) for name in (*LEVELS, "center")}
     if own.any():
         levels["cn0_std_db"] = median_error(log["cn0_dbhz"][own], log["cn0_std_db"][own])
-    return levels
+    return levels | {"eye": bool(log["eye"][counted].any())}
 
 
 def _level_lines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -235,6 +235,18 @@ def _impairment_lines(names: tuple[str, ...], rejected: float) -> Iterator[tuple
         yield "Set aside", f"{share}% of the samples, for {' and '.join(aside)}"
 
 
+def _waveform_lines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    if summary["eye"]:
+        yield "Input", "an FM discriminator's audio, which shows no Es/N0 or C/N0"
+    if summary["carrier_hz"] is not None:
+        low, high = summary["carrier_range_hz"]
+        moves = f", from {low:.0f} to {high:.0f}" if high - low >= 2 else ""
+        yield "Carrier", f"{summary['carrier_hz']:.1f} Hz{moves}"
+    shapes = {"rolloff": ", roll-off {:.2f}", "deviation": ", deviation {:.0f} Hz"}
+    known = (text.format(summary[name]) for name, text in shapes.items() if summary[name])
+    yield "Symbol rate", f"{summary['symbol_rate']:.1f} Bd{''.join(known)}"
+
+
 def _lines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "File", summary["file"]
     if not summary["reliable"]:
@@ -245,7 +257,7 @@ def _lines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
         text = f"{least}{summary['snr_db']:.2f} dB +/- {Z95 * summary['std_db']:.2f} (95%)"
         if summary["counted"] > 1:
             text += ", the median of windows from {:.1f} to {:.1f}".format(*summary["snr_range_db"])
-        yield "Es/N0", text
+        yield snr_label(summary), text
         if summary["ebn0_db"] is not None:
             yield "Eb/N0", f"{summary['ebn0_db']:.2f} dB"
         yield from _level_lines(summary)
@@ -253,13 +265,7 @@ def _lines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
         shares = ", ".join(f"{name.upper()} in {count}" for name, count in names.items())
         yield "Constellation", shares if len(names) > 1 else summary["constellation"].upper()
         if "cn0_dbhz" in summary:
-            low, high = summary["carrier_range_hz"]
-            moves = f", from {low:.0f} to {high:.0f}" if high - low >= 2 else ""
-            yield "Carrier", f"{summary['carrier_hz']:.1f} Hz{moves}"
-            yield (
-                "Symbol rate",
-                f"{summary['symbol_rate']:.1f} Bd, roll-off {summary['rolloff']:.2f}",
-            )
+            yield from _waveform_lines(summary)
     yield from _impairment_lines(summary["impairments"], summary["rejected_fraction"])
     windows = tally(summary["statuses"])
     if summary["counted"] not in (0, sum(summary["statuses"][status] for status in READINGS)):
