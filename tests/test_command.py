@@ -353,13 +353,14 @@ def test_coherence_takes_a_lone_stereo_file_as_two_real_channels(command):
 @pytest.mark.parametrize(
     ("line", "constellation", "snr_db"),
     [
+        # Least squares on its locked symbols and their hard decisions gives 11.8 dB with 21 taps.
         (
             "lilacsat1_bpsk.raw.wav --constellation bpsk --symbol-rate 9600 --center 12000",
             "bpsk",
-            10.9,
+            11.9,
         ),
         ("by701_bpsk.raw.wav --constellation bpsk --symbol-rate 9600 --center 12000", "bpsk", 3.0),
-        ("lilacsat1_bpsk.raw.wav --symbol-rate auto", "bpsk", 10.9),
+        ("lilacsat1_bpsk.raw.wav --symbol-rate auto", "bpsk", 11.9),
         ("by701_bpsk.raw.wav --symbol-rate auto", "bpsk", 3.0),
         ("arof_16qam.locked.cf32", "16qam", 21.3),
         # Its frames and its echo must not pass for oversampling.

@@ -370,7 +370,7 @@ def test_a_distorted_carrier_has_the_cn0_of_its_noise():
     rng = np.random.default_rng(13)
     clean = shaped(rng, "qpsk", 20_000, 8)
     (carrier,) = renyi.survey(received(rng, clean + 0.1j * np.roll(clean, 16), 30, 8), 8)
-    assert carrier.reading.snr_db < 22
+    assert "isi" in carrier.reading.impairments
     assert (carrier.cn0_dbhz, carrier.reading.cn0_dbhz) == pytest.approx((30, 30), abs=0.4)
 
 

@@ -170,8 +170,7 @@ def test_fsk_is_a_mismatch_for_psk(index, bt, snr_db):
 def test_unfiltered_psk_is_not_taken_for_fsk():
     rng = np.random.default_rng(9)
     result = read(received(rng, np.repeat(rng.choice([1, -1], 8300), 8), 10, 8), "auto", 8)
-    # No root raised cosine matches a rectangle, which costs about 0.4 dB.
-    assert (result.status, result.snr_db) == ("ok", pytest.approx(9.6, abs=0.3))
+    assert (result.status, result.snr_db) == ("ok", pytest.approx(10, abs=0.2))
 
 
 @pytest.mark.parametrize("symbol_rate", [BAUD, None])
@@ -258,7 +257,7 @@ def test_cn0_is_that_of_the_noise_and_not_of_an_echo():
     rng = np.random.default_rng(16)
     clean = shaped(rng, "qpsk", 9000, 4)
     result = read(received(rng, clean + 0.1 * np.roll(clean, 12), 30, 4), "qpsk", 4)
-    assert result.snr_db == pytest.approx(-10 * np.log10(0.01 + 0.001), abs=0.5)
+    assert result.snr_db == pytest.approx(30 + 10 * np.log10(1 - 0.01), abs=0.2)
     assert result.cn0_dbhz == pytest.approx(30 + 10 * np.log10(1.01 * BAUD), abs=0.3)
 
 

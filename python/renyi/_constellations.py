@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from . import _core
 
 __all__ = ["constellation"]
+VARIANTS = {"oqpsk": "qpsk", "pi/4-qpsk": "qpsk", "pi/2-bpsk": "bpsk"}
+"""The linear modulations that have another's points."""
 
 Listed = tuple[list[complex], list[float], str]
 

@@ -19,6 +19,14 @@ def power(x: NDArray) -> NDArray:
     return np.square(x.real) + np.square(x.imag)
 
 
+def phasor(cycles: NDArray) -> NDArray[np.complex64]:
+    """exp(2 pi j cycles), several times as fast as `numpy.exp`."""
+    angle = (2 * np.pi * (cycles - np.rint(cycles))).astype(np.float32)
+    out = np.empty(len(angle), np.complex64)
+    out.real, out.imag = np.cos(angle), np.sin(angle)
+    return out
+
+
 def spectrum_of(x: NDArray, size: int | None = None) -> NDArray[np.complex64]:
     """The FFT along the last axis, padded to `size` and divided by it."""
     bins = _transform(x, size, inverse=False)

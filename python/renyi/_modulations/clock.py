@@ -10,8 +10,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from .._fft import fast_length, power, samples_of, spectrum_of
-from .linear.spectrum import peak_offset, phasor
+from .._fft import fast_length, phasor, power, samples_of, spectrum_of
+from .linear.spectrum import peak_offset
 from .tuning import CLOCK_ERROR, SHORTEST
 
 _STEP = math.sqrt(2)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from .._constellations import VARIANTS
 from .._signals.spectrogram import Band
 from .._signals.stream import Chunk
 from .._snr.fields import Impairment, Status
@@ -112,7 +113,7 @@ def _distortion_db(read: list[Window]) -> float:
         return 0
     window = sorted(distorted, key=lambda w: w.result.snr_db)[len(distorted) // 2]
     name = window.result.constellation
-    fit = fit_symbols(window.symbols, "auto" if name == "custom" else name)
+    fit = fit_symbols(window.symbols, "auto" if name == "custom" else VARIANTS.get(name, name))
     return max(fit.thermal_snr_db - fit.result.snr_db, 0) if fit.result.ok else 0
 
 

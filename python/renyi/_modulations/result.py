@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._constellations import constellation
+from .._constellations import VARIANTS, constellation
 from .._snr.fields import KINDS, Cause, Impairment, Status, Words
 from .._snr.pool import POOLED, Pool
 from .._snr.result import READINGS, SnrResult, changed, stacked, with_gain
@@ -152,7 +152,7 @@ def bits_db(points: int | str, code_rate: float | None) -> float:
     """Es/N0 less Eb/N0 for a constellation's size or name; NaN without a code rate."""
     if code_rate is None or not points:
         return math.nan
-    count = len(constellation(points)) if isinstance(points, str) else points
+    count = len(constellation(VARIANTS.get(points, points))) if isinstance(points, str) else points
     return 10 * math.log10(code_rate * math.log2(count))
 
 

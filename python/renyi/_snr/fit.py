@@ -94,7 +94,8 @@ class SymbolFitter:
 
     def __init__(self, constellation: Any, probabilities: ArrayLike | None = None) -> None:
         self._estimator = _core.SnrEstimator(constellation, probabilities, False, 0, True)
-        self._codebook = Codebook(self._estimator.names)
+        self.names = self._estimator.names
+        self._codebook = Codebook(self.names)
 
     def __call__(self, samples: NDArray[np.complex64]) -> SymbolFit:
         return _fitted(partial(self._estimator.fit, samples), len(samples), self._codebook.window)

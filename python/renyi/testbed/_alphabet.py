@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._constellations import VARIANTS, describe
 from .._constellations import constellation as named
-from .._constellations import describe
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Alphabet:
         if isinstance(given, str):
             if "," in given or given.strip().lower() == "auto":
                 raise ValueError(f"the testbed needs one constellation, not the choice {given!r}")
-            given = named(given).tolist(), [], given
+            given = named(VARIANTS.get(given.lower(), given)).tolist(), [], given
         points = np.array(given[0], complex)
         shares = np.array(given[1] or np.ones(len(points)))
         if shares.shape != points.shape:

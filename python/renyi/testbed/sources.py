@@ -68,17 +68,35 @@ def waveform(
     *,
     rolloff: float = 0.35,
     offset: float = 0.0,
+    pulse: str = "rrc",
+    stagger: float = 0.5,
     seed: Any = None,
 ) -> NDArray[np.complex64]:
     """`count` symbols as unit-power pulses at an Es/N0 of `snr_db`, at any phase and timing.
 
-    `offset` is the carrier's, in cycles per symbol.
+    `offset` is the carrier's, in cycles per symbol. `pulse` is "rrc" or "square". The constellation
+    may also be "pi/4-qpsk", "pi/2-bpsk", or "oqpsk", whose Q is `stagger` symbols late.
     """
     require_count("count", count, 1)
+    if pulse not in ("rrc", "square"):
+        raise ValueError(f"pulse must be rrc or square, not {pulse!r}")
     rng = np.random.default_rng(seed)
-    channel = (
-        PulseShaping(samples_per_symbol, rolloff, "any")
-        | CarrierOffset(offset / samples_per_symbol, "any")
-        | AWGN(snr_db - 10 * math.log10(samples_per_symbol))
-    )
-    return channel(rng.choice(Alphabet.of(constellation).points, count), rng).astype(np.complex64)
+    points = Alphabet.of(constellation).points
+    sent, delay = rng.choice(points, count), rng.uniform(-0.5, 0.5)
+    name = constellation.lower() if isinstance(constellation, str) else ""
+    if name.startswith("pi/"):
+        sent = sent * np.exp(1j * np.pi / len(points) * np.arange(count))
+
+    def shaped(values: NDArray, delay: float) -> NDArray:
+        if pulse == "rrc":
+            return PulseShaping(samples_per_symbol, rolloff, delay)(values, rng)
+        times = np.arange(round(count * samples_per_symbol)) / samples_per_symbol - delay
+        return values.take(np.rint(times).astype(int), mode="wrap")
+
+    if name == "oqpsk":
+        clean = shaped(sent.real, delay) + 1j * shaped(sent.imag, delay + stagger)
+    else:
+        clean = shaped(sent, delay)
+    noise = AWGN(snr_db - 10 * math.log10(samples_per_symbol))
+    channel = CarrierOffset(offset / samples_per_symbol, "any") | noise
+    return channel(clean, rng).astype(np.complex64)

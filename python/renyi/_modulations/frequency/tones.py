@@ -12,9 +12,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from ..._fft import power
+from ..._fft import phasor, power
 from ..clock import Clock, clock_of, interpolated
-from ..linear.spectrum import phasor
 
 LOOKS = 4
 """Looks at the likelihood per symbol, in the search for the clock."""

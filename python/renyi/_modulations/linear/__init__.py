@@ -1,4 +1,4 @@
-"""PSK, QAM and APSK with a root-raised-cosine pulse."""
+"""PSK, QAM and APSK with any pulse, and with any offset between I and Q."""
 
 from ..family import Family
 from .rates import guesses

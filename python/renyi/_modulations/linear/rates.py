@@ -19,11 +19,57 @@ _LINE = 18
 
 
 def guesses(samples: NDArray, box: Box) -> Iterator[list[Guess]]:
-    """The lines of the whole band, and then those of the humps within it."""
+    """The lines of the whole band or its main lobe, and then those of the humps within it."""
     spectrum = Spectrum(samples, 1)
-    yield _lines(spectrum, box.center, box.width / _OCCUPIED)
+    # The sidelobes of square pulses make a band that is up to 20 symbol rates wide.
+    whole, lobe = (box.center, box.width / _OCCUPIED), main_lobe(spectrum, box)
+    bands = [whole] if lobe is None else [lobe, whole] if lobe[1] < whole[1] / 2 else [whole, lobe]
+    yield _lines(spectrum, *bands[0])
+    yield _offset_lines(spectrum, *bands[0])
     for center, width in _humps(spectrum, box):
         yield _lines(spectrum, center, width)
+    for band in bands[1:]:
+        yield _lines(spectrum, *band)
+        yield _offset_lines(spectrum, *band)
+
+
+def main_lobe(spectrum: Spectrum, box: Box) -> tuple[float, float] | None:
+    """The centre and the width of the band's peak, at half its height above the floor."""
+    cells = min(round(256 / box.width), len(spectrum.bins) // 16)
+    if cells < 8:
+        return None
+    levels = without_tones(cell_levels(spectrum.bins, cells))
+    first = math.floor(box.low * cells)
+    levels = levels.take(np.arange(first, math.ceil(box.high * cells)), mode="wrap")
+    if len(levels) < 4:
+        return None
+    # The cells above half of the mean of those above it: a few rounds settle that level.
+    floor, level = levels.min(), levels.max()
+    for _ in range(4):
+        high = np.flatnonzero(levels >= (level + floor) / 2)
+        level = levels[high].mean()
+    return (first + float(np.median(high)) + 0.5) / cells, len(high) / cells
+
+
+def _offset_lines(spectrum: Spectrum, center: float, width: float) -> list[Guess]:
+    """The rate of OQPSK, whose square has a line from each edge of the band."""
+    count = len(spectrum.bins)
+    if width * count < SHORTEST:
+        return []
+    span = round(min(0.75 * width, 0.3) * count)
+    size, found = fast_length(2 * span), []
+    for side in (0.5, -0.5):
+        first = round((center + side * width) * count) - span // 2
+        lines = power(
+            spectrum_of(np.square(samples_of(spectrum.band(first, span), size)), 2 * size)
+        )
+        near = lines[span // 2 : 7 * span // 2]
+        best = int(near[1:-1].argmax()) + 1
+        if not near[best] > _LINE * np.median(near[max(best - 256, 0) : best + 256]):
+            return []
+        peak = span // 2 + best + peak_offset(*np.sqrt(near[best - 1 : best + 2]))
+        found.append((first + peak / 4) / count)
+    return [Guess(found[0] - found[1], sum(found) / 2)] if found[0] > found[1] else []
 
 
 def _humps(spectrum: Spectrum, box: Box, most: int = 2) -> list[tuple[float, float]]:

@@ -1,7 +1,6 @@
 """Chunk after chunk from samples to readings, following the carrier."""
 
 import copy
-import dataclasses
 import math
 from collections import deque
 from collections.abc import Iterator
@@ -12,113 +11,61 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import _constellations, _core
-from ..._fft import power
 from ..._snr.blind import SnrReader
 from ..._snr.fields import Cause, Impairment, Status, Words
+from ..._snr.fit import SymbolFitter
 from ..._snr.result import READINGS, Result, SnrResult, changed, with_gain
+from ..._units import DB
 from ..._windows import keep_freed_memory
-from ..family import NO_SYMBOLS, Window
+from ..family import NO_SYMBOLS, Window, unread_windows
 from ..result import FrontCause, WaveformResult, bits_db, refused, unread, worth_db
-from ..tuning import CLOCK_ERROR, GUARD, SHORTEST, Tuning
+from ..tuning import CLOCK_ERROR, SHORTEST, Tuning
 from .antipodal import steadied
+from .drift import sweep_of
+from .locks import STEADY, Found, acquire, between_jumps
+from .objections import has_mean, may_be_keyed, objection_to
+from .pulses import Filtered, best_filtered, has_sidelobes, streams_of
 from .slots import carrier_of, joined, slots_of
 from .spectrum import REACH, Spectrum
-from .sync import Lock, matched_symbols, synchronise
+from .sync import Lock, matched_symbols
 
-_STEADY = 0.004
-"""A drift in symbol rates per chunk that neither the matched filter nor the estimator minds."""
-_JUMP_GUARD = 48
-"""Symbols that are left out on each side of a jump of the clock, whose time is known no better."""
-_MOST_JUMPS = 8
+_TURNING = {"bpsk": "pi/2-bpsk", "qpsk": "pi/4-qpsk"}
+"""Their names when they turn by half their symmetry each symbol."""
+_CENTERED = 0.04
+"""The carrier is within this many symbol rates of the band's centre."""
+_FILTER_ERROR_DB = 0.04
+"""What the equaliser's finite taps and bands add to the error."""
+_SWEEP_REACH = 1.25
+"""How far from its centre a signal is looked at for a sweep, where its band is unknown."""
 _UNSTEADY = {Impairment.PHASE_NOISE, Impairment.FADING, Impairment.IMPULSES}
-_LEAST_EDGE = 0.12
-_LEAST_MSK_EDGE = 0.35
-"""MSK is pi/2-BPSK with a pulse of two symbols, whose band edges share about 0.2 and not 1/2."""
+_CLOSED = {Cause.CLOSED_EYE, Cause.OTHER_POINTS, Cause.NO_CARRIER, Cause.NEIGHBOURS_ALIKE}
 _GAIN_DB = 0.1
 """A jump or a guard is believed if taking it out raises the reading by this much."""
 
 
-def acquire(spectrum: Spectrum, guess: float, rolloff: float) -> tuple[Spectrum, Lock] | None:
-    """The lock on a signal near `guess`, with the spectrum that it fits once Doppler is out."""
-    center = spectrum.center_near(guess, rolloff)
-    lock = None if center is None else synchronise(spectrum, center, rolloff)
-    if lock is None:
-        return None
-    for _ in range(2):
-        if abs(lock.drift) * (lock.stop - lock.start) * spectrum.symbols < _STEADY:
-            break
-        steadied = spectrum.without_drift(lock.drift, lock.middle)
-        better = synchronise(steadied, lock.center, rolloff)
-        if better is None:
-            break
-        spectrum, lock = steadied, better
-    return spectrum, lock
+def _may_have_isi(result: WaveformResult) -> bool:
+    """Whether the estimator saw echoes, or refused symbols that an equaliser might open."""
+    return Impairment.ISI in result.impairments or result.cause in _CLOSED
 
 
-def _between_jumps(spectrum: Spectrum, lock: Lock, rolloff: float) -> list[Lock]:
-    """Locks on the stretches between the jumps of the clock."""
-    locks, pending, jumps = [], [lock], 0
-    while pending:
-        whole = pending.pop()
-        if whole.jump is None or jumps == _MOST_JUMPS:
-            locks.append(whole)
-            continue
-        guard = min(_JUMP_GUARD / spectrum.symbols, (lock.stop - lock.start) / 16)
-        spans = (whole.start, whole.jump - guard), (whole.jump + guard, whole.stop)
-        spans_to_lock = [s for s in spans if (s[1] - s[0]) * spectrum.symbols >= SHORTEST]
-        parts = [synchronise(spectrum, whole.center, rolloff, span) for span in spans_to_lock]
-        found = [part for part in parts if part is not None]
-        pending += found or [dataclasses.replace(whole, jump=None)]
-        jumps += bool(found)
-    return sorted(locks, key=lambda part: part.start)
+def _better(quick: Window, equalised: Window, wide: bool) -> Window:
+    """The equalised window, if it gains. It keeps the ISI that was not the quick filter's own."""
+    old, new = quick.result, equalised.result
+    renamed = new.status in READINGS and new.constellation != old.constellation
+    if not (worth_db(new) > worth_db(old) or (renamed and not new.impairments)):
+        return quick
+    return equalised if wide else equalised._replace(result=_with(new, Impairment.ISI))
 
 
-def _objection(
-    result: SnrResult, symbols: NDArray, spectrum: Spectrum, lock: Lock, tones: bool = True
-) -> FrontCause | None:
-    """Why the spectrum is not that of the linear modulation that the symbols seem to be."""
-    if lock.frequency_modulated:
-        return FrontCause.FSK
-    if result.status not in (*READINGS, Status.MISMATCH):
-        return None
-    duty = spectrum.filled - 2 * GUARD / spectrum.symbols
-    step, tone = spectrum.shape(lock.center)
-    signal: float
-    total: float
-    if result.status in READINGS:
-        signal, total = (
-            result.signal_power * duty,
-            (result.signal_power + result.noise_power) * duty,
-        )
-    else:  # A mismatch has no powers, so the band's height stands for the signal.
-        total = float(power(symbols).mean()) * duty
-        signal = min(step, total) if step > 0 else total
-    if tones and tone > max(0.35 * step, 0.2 * signal) and result.constellation != "custom":
-        return FrontCause.TONE
-    # Any Nyquist pulse gives 1/2, and real transmitters' narrower ones about half that.
-    edge = lock.edge * total / signal
-    if result.status in READINGS and (edge > 1.1 or step < 0.35 * signal):
-        return FrontCause.NO_CLOCK
-    least = _LEAST_MSK_EDGE if _turns_by_quarters(symbols, spectrum, lock) else _LEAST_EDGE
-    return FrontCause.NARROW if edge < least else None
-
-
-def _turns_by_quarters(symbols: NDArray, spectrum: Spectrum, lock: Lock) -> bool:
-    """Whether each symbol is about a quarter cycle ahead of the last or behind it, as in MSK.
-
-    About the band's centre, the cosine of twice that step averages 1 in BPSK, 0 in larger
-    constellations, and -1 in MSK. Filters that take MSK's skirts away leave this as it is.
-    """
-    steps = np.angle(symbols[1:] * symbols[:-1].conj())
-    center = 2 * np.pi * lock.center * spectrum.symbols / lock.cycles
-    return bool(np.cos(2 * (steps - center)).mean() < -max(0.15, 3 / math.sqrt(len(steps))))
+def _with(result: Result, impairment: Words) -> Result:
+    names = tuple(str(i) for i in Impairment if i is impairment or i in result.impairments)
+    return changed(result, impairments=names)
 
 
 def _with_gap(result: Result, lost: float) -> Result:
     """The result of a window that lost this share to dropped samples or to guards."""
-    names = tuple(str(i) for i in Impairment if i is Impairment.GAPS or i in result.impairments)
     rejected = float(lost + (1 - lost) * result.rejected_fraction)
-    return changed(result, impairments=names, rejected_fraction=rejected)
+    return changed(_with(result, Impairment.GAPS), rejected_fraction=rejected)
 
 
 class LinearReceiver:
@@ -126,14 +73,19 @@ class LinearReceiver:
 
     def __init__(self, constellation: Any, tuning: Tuning) -> None:
         keep_freed_memory()
-        self._estimate = SnrReader(constellation)
+        if names := _constellations.names_in(constellation):
+            constellation = ",".join(_constellations.VARIANTS.get(name, name) for name in names)
+        self._estimate, self._fit = SnrReader(constellation), SymbolFitter(constellation)
+        self._may_be_offset = "qpsk" in self._fit.names
         candidate = _constellations.describe(constellation)[0]
         self._points = None if isinstance(candidate, str) else len(candidate[0])
+        self._has_mean = self._points is not None and has_mean(*candidate[:2])
         self.tuning = tuning
         self.last_center: float | None = None
         """In Hz."""
         self._path: deque[tuple[float, float]] = deque(maxlen=3)  # (sample, carrier in Hz)
         self._reached = 0
+        self._sweep = 0.0  # The drift that the last chunk's spectrum showed.
 
     def tuned(self, tuning: Tuning) -> "LinearReceiver":
         """Another receiver for the same constellation, without the cost of setting it up."""
@@ -144,34 +96,32 @@ class LinearReceiver:
     def read(self, samples: NDArray, offset: int, band: tuple[float, float] | None) -> list[Window]:
         """As `Receiver.read`."""
         tuning = self.tuning
-        length = len(samples) - 2 * tuning.guard
-        count = max(1, round(length / tuning.step))
-        edges = [tuning.guard + length * i // count for i in range(count + 1)]
+        edges = tuning.edges(len(samples))
 
         def failed(status: Status, cause: Words) -> list[Window]:
-            result = unread(status, cause)
-            return [Window(offset + a, b - a, result, NO_SYMBOLS) for a, b in pairwise(edges)]
+            return unread_windows([offset + edge for edge in edges], status, cause)
 
-        if length < SHORTEST * tuning.ratio:
+        if edges[-1] - edges[0] < SHORTEST * tuning.ratio:
             return failed(Status.INVALID, FrontCause.TOO_SHORT)
         if not np.isfinite(samples.view(np.float32)).all():
             return failed(Status.INVALID, Cause.NOT_FINITE)
         spectrum = Spectrum(samples, tuning.ratio)
-        if offset + edges[0] == self._reached and (drift := self._doppler_rate()):
-            spectrum = spectrum.without_drift(drift, spectrum.filled / 2)
-        found = self._search(spectrum, band)
-        if found is None:
+        unbroken = offset + edges[0] == self._reached
+        drift = (self._doppler_rate() or self._sweep) if unbroken else 0.0
+        accounts = list(filter(None, [self._account(spectrum, drift, band, edges)]))
+        swept = band and (band[0] / tuning.baud, band[1] / tuning.baud)
+        if accounts and not swept and not (unbroken and self._path):
+            swept = accounts[0][1].center - _SWEEP_REACH, accounts[0][1].center + _SWEEP_REACH
+        if swept and not drift and (drift := sweep_of(spectrum, *swept)):
+            accounts += filter(None, [self._account(spectrum, drift, band, edges)])
+        if not accounts:
             self._path.clear()
+            self._sweep = 0.0
             return failed(Status.NO_SIGNAL, FrontCause.NO_SIGNAL)
-        spectrum, whole = found
-        windows = self._windows(spectrum, [whole], edges)
-        if whole.jump is not None:
-            apart = self._windows(spectrum, _between_jumps(spectrum, whole, tuning.rolloff), edges)
-            # A preamble can move the clock's line too, and then nothing is gained.
-            windows = [
-                new if worth_db(new.result) > worth_db(old.result) + _GAIN_DB else old
-                for old, new in zip(windows, apart, strict=True)
-            ]
+        # A sweep that reads as well is kept, as the next chunk starts from it.
+        worths = [worth_db(windows[0].result) for windows, _, _ in accounts]
+        windows, whole, drift = accounts[0 if worths[0] > worths[-1] + 2 * _GAIN_DB else -1]
+        self._sweep = drift if len(self._path) < 2 else 0.0
         windows = [w._replace(offset=offset + w.offset, steady=whole.steady) for w in windows]
         for window in windows:
             if window.result.status in READINGS:
@@ -179,7 +129,7 @@ class LinearReceiver:
         middle = len(windows) // 2
         result = windows[middle].result
         # Bursts may come from several senders, so only an unbroken signal predicts its drift.
-        if offset + edges[0] != self._reached:
+        if not unbroken:
             self._path.clear()
         self._reached = offset + edges[-1]
         if whole.steady and result.status in READINGS and math.isfinite(result.frequency_offset):
@@ -188,14 +138,55 @@ class LinearReceiver:
             self._path.clear()
         return windows
 
+    def _account(
+        self, spectrum: Spectrum, drift: float, band: tuple[float, float] | None, edges: list[int]
+    ) -> tuple[list[Window], Lock, float] | None:
+        """The windows and the lock, if a clock shows once this drift is out."""
+        if drift:
+            spectrum = spectrum.without_drift(drift, spectrum.filled / 2)
+        accounts = []
+        for found in self._search(spectrum, band):
+            windows = self._across_jumps(*found, edges)
+            accounts.append((windows, found[1], drift))
+            if any(window.result.status in READINGS for window in windows):
+                return accounts[-1]
+        return accounts[0] if accounts else None
+
+    def _across_jumps(self, spectrum: Spectrum, whole: Lock, edges: list[int]) -> list[Window]:
+        windows = self._windows(spectrum, [whole], edges)
+        if whole.jump is not None:
+            locks = between_jumps(spectrum, whole, self.tuning.rolloff)
+            # A preamble can move the clock's line too, and then nothing is gained.
+            windows = [
+                new if worth_db(new.result) > worth_db(old.result) + _GAIN_DB else old
+                for old, new in zip(windows, self._windows(spectrum, locks, edges), strict=True)
+            ]
+        return windows
+
     def _windows(self, spectrum: Spectrum, locks: list[Lock], edges: list[int]) -> list[Window]:
-        tuning, longest = self.tuning, max(locks, key=lambda lock: lock.stop - lock.start)
+        longest = max(locks, key=lambda lock: lock.stop - lock.start)
         parts = [matched_symbols(spectrum, lock) for lock in locks]
         times, symbols = (
             parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
         )
         cuts = np.searchsorted(times * len(spectrum.bins), edges).tolist()
-        windows = []
+        windows = self._cut(Filtered(symbols), cuts, edges, spectrum, longest)
+        if longest.frequency_modulated or len(symbols) < SHORTEST:
+            return windows
+        wide = has_sidelobes(spectrum, longest)
+        if not (wide or any(_may_have_isi(window.result) for window in windows)):
+            return windows
+        filtered = best_filtered(streams_of(spectrum, locks, symbols, wide), self._fit)
+        if filtered is None:
+            return windows
+        equalised = self._cut(filtered, cuts, edges, spectrum, longest)
+        return [_better(old, new, wide) for old, new in zip(windows, equalised, strict=True)]
+
+    def _cut(
+        self, filtered: Filtered, cuts: list[int], edges: list[int], spectrum: Spectrum, lock: Lock
+    ) -> list[Window]:
+        """The windows from each edge to the next, whose symbols start at the `cuts`."""
+        tuning, symbols, windows = self.tuning, filtered.symbols, []
         for (start, stop), (first, last) in zip(pairwise(edges), pairwise(cuts), strict=True):
             result, these = unread(Status.NO_SIGNAL, FrontCause.NO_SIGNAL), NO_SYMBOLS
             if last - first >= max(_core.min_window - 4, min(SHORTEST, tuning.window) // 2):
@@ -203,10 +194,11 @@ class LinearReceiver:
                 # Clock error can leave the shortest windows a symbol short.
                 last = min(max(last, first + _core.min_window), len(symbols))
                 these = symbols[min(first, last - _core.min_window) : last]
-                result = self._describe(these, spectrum, longest)
+                result = self._describe(filtered._replace(symbols=these), spectrum, lock)
                 if lost > 2 * CLOCK_ERROR:
                     result = _with_gap(result, lost)
-            windows.append(Window(start, stop - start, result, these))
+            doubtful = self._is_bpsk(result) and may_be_keyed(result, these, spectrum, lock)
+            windows.append(Window(start, stop - start, result, these, doubtful=doubtful))
         return windows
 
     def _doppler_rate(self) -> float:
@@ -219,17 +211,10 @@ class LinearReceiver:
         if len(slopes) < 2 or abs(slopes[1] - slopes[0]) > abs(slopes[1]) / 2:
             return 0.0
         per_sample = slopes[1] / tuning.baud
-        return per_sample * tuning.ratio if abs(per_sample) * tuning.hop > _STEADY else 0.0
-
-    def _range(self) -> tuple[float, float]:
-        """The middle and the reach of the search, in symbol rates. 0 reaches only `REACH`."""
-        t = self.tuning
-        if t.center is None and t.search_width is None:
-            return (t.ratio / 4, t.ratio / 4) if t.real else (0, t.ratio / 2)
-        return (t.center or 0) / t.baud, (t.search_width or 0) / t.baud
+        return per_sample * tuning.ratio if abs(per_sample) * tuning.hop > STEADY else 0.0
 
     def _guesses(self, spectrum: Spectrum, band: tuple[float, float] | None) -> Iterator[float]:
-        center, reach = self._range()
+        center, reach = self.tuning.search_range
         if band is not None:
             low, high = (edge / self.tuning.baud for edge in band)
             known = (
@@ -248,22 +233,20 @@ class LinearReceiver:
         if reach:
             yield from spectrum.bands_within(center, reach)
 
-    def _search(
-        self, spectrum: Spectrum, band: tuple[float, float] | None
-    ) -> tuple[Spectrum, Lock] | None:
-        center, reach = self._range()
+    def _search(self, spectrum: Spectrum, band: tuple[float, float] | None) -> list[Found]:
+        center, reach = self.tuning.search_range
         tried: list[float] = []
         for guess in self._guesses(spectrum, band):
             if any(abs(guess - other) < REACH / 2 for other in tried):
                 continue
             tried.append(guess)
-            found = acquire(spectrum, guess, self.tuning.rolloff)
-            if found is None:
+            found = acquire(spectrum, guess, self.tuning.rolloff, self._may_be_offset)
+            if not found:
                 continue
-            away = abs(math.remainder(found[1].center - center, spectrum.ratio))
+            away = abs(math.remainder(found[0][1].center - center, spectrum.ratio))
             if self.tuning.search_width is None or away <= reach + 0.05:
                 return found
-        return None
+        return []
 
     def _verdict(
         self, symbols: NDArray, spectrum: Spectrum, lock: Lock
@@ -275,7 +258,7 @@ class LinearReceiver:
                 if worth_db(again) > worth_db(result) + _GAIN_DB:
                     result = again
                     break
-        objection = _objection(result, symbols, spectrum, lock)
+        objection = objection_to(result, symbols, spectrum, lock, tones=not self._has_mean)
         read = not objection and self._is_bpsk(result)
         # A carrier that the estimator loses for a moment shows as one of these.
         calm = not result.rejected_fraction and not _UNSTEADY & set(result.impairments)
@@ -292,7 +275,7 @@ class LinearReceiver:
             if (
                 centered
                 and self._is_bpsk(again)
-                and not _objection(again, steady, spectrum, lock, tones=False)
+                and not objection_to(again, steady, spectrum, lock, tones=False)
             ):
                 return again, None
         return result, objection
@@ -300,9 +283,18 @@ class LinearReceiver:
     def _is_bpsk(self, result: SnrResult) -> bool:
         return result.status in READINGS and (self._points == 2 or result.constellation == "bpsk")
 
-    def _describe(self, symbols: NDArray, spectrum: Spectrum, lock: Lock) -> WaveformResult:
+    def _describe(self, filtered: Filtered, spectrum: Spectrum, lock: Lock) -> WaveformResult:
         tuning = self.tuning
-        result, objection = self._verdict(symbols, spectrum, lock)
+        result, objection = self._verdict(filtered.symbols, spectrum, lock)
+        if filtered.optimism_db and result.status is Status.OK:
+            noise_power = result.noise_power * math.exp(filtered.optimism_db / DB)
+            snr_db = result.snr_db - filtered.optimism_db
+            result = changed(
+                result,
+                snr_db=snr_db,
+                noise_power=noise_power,
+                std_db=math.hypot(result.std_db, _FILTER_ERROR_DB),
+            )
         symbol_rate = tuning.baud * lock.cycles / spectrum.symbols
         center = lock.center * tuning.baud
         # The symbols show the carrier modulo the ambiguity, and the spectrum says which one it is.
@@ -310,12 +302,25 @@ class LinearReceiver:
         if math.isfinite(offset):
             offset = math.remainder(offset, result.frequency_ambiguity)
         center = math.remainder(center, tuning.sample_rate)
-        # Further off, it is the turn of a modulation such as pi/4-QPSK.
-        carrier = center + (offset * symbol_rate if abs(offset) < 0.04 else 0)
+        name = str(result.constellation)
+        turned = math.remainder(offset - result.frequency_ambiguity / 2, result.frequency_ambiguity)
+        if spectrum.mirror is not None:
+            name = "oqpsk"
+            if result.status in READINGS and result.constellation != "qpsk":
+                objection = objection or FrontCause.NO_CLOCK
+            # MSK is OQPSK with a pulse that is wider than any root raised cosine.
+            if lock.rolloff > 0.99 and (
+                filtered.optimism_db or Impairment.ISI in result.impairments
+            ):
+                objection = FrontCause.FSK
+        elif name in _TURNING and abs(turned) < _CENTERED:
+            name, offset = _TURNING[name], turned
+        carrier = center + (offset * symbol_rate if abs(offset) < _CENTERED else 0)
 
-        cn0_dbhz = result.snr_db + 10 * math.log10(symbol_rate)
+        cn0_dbhz = filtered.noise_alone_db(result.snr_db) + 10 * math.log10(symbol_rate)
         bandwidth = symbol_rate * (1 + lock.rolloff / 2)  # Holds 99% of a root raised cosine.
         values: dict[str, Any] = vars(result) | {
+            "constellation": name,
             "frequency_offset": offset,
             "cn0_dbhz": cn0_dbhz,
             "cn0_std_db": result.std_db,

@@ -3,9 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._fft import fast_length, power, spectrum_of
+from ..._fft import fast_length, phasor, power, spectrum_of
 from ..tuning import SHORTEST
-from .spectrum import phasor
 
 _SPAN = 6
 """The shortest guard, in symbols."""

@@ -7,20 +7,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._fft import fast_length, power, samples_of, spectrum_of
+from ..._fft import fast_length, phasor, power, samples_of, spectrum_of
 
 REACH = 0.25
 """How far from a guess the centre is sought, in symbol rates."""
 CELLS = 64
 """Cells of the averaged spectrum per symbol rate."""
-
-
-def phasor(cycles: NDArray) -> NDArray[np.complex64]:
-    """exp(2 pi j cycles), several times as fast as `numpy.exp`."""
-    angle = (2 * np.pi * (cycles - np.rint(cycles))).astype(np.float32)
-    out = np.empty(len(angle), np.complex64)
-    out.real, out.imag = np.cos(angle), np.sin(angle)
-    return out
 
 
 def root_raised_cosine(frequency: NDArray, rolloff: float) -> NDArray[np.float32]:
@@ -92,6 +84,11 @@ class Spectrum:
             self.bins *= math.sqrt(2)
         elif abs(mean) ** 2 < 10 * power(self.bins[1:33]).sum() / 32:
             self.bins[0] += mean  # No spike: the mean is part of the signal.
+            mean = 0
+        self.spike = complex(mean)
+        """The mean that was taken out."""
+        self.mirror: Spectrum | None = None
+        """Once Q's offset from I is out, the spectrum with Q negated."""
         self.ratio = ratio
         self.symbols = size / ratio
         """The FFT's length in symbols, and so its bins per symbol rate."""
@@ -101,13 +98,18 @@ class Spectrum:
 
     def without_drift(self, drift: float, time: float) -> "Spectrum":
         """A copy less `drift` symbol rates per symbol, unmoved at `time`, a share of the length."""
-        other, x = copy.copy(self), samples_of(self.bins)
+        x = samples_of(self.bins)
         for first in range(0, len(x), 2**16):  # In pieces, as the phase needs double precision.
             piece = x[first : first + 2**16]
             t = (first - time * len(x) + np.arange(len(piece))) / self.ratio
             piece *= phasor(-drift / 2 * t**2)
-        other.bins = spectrum_of(x)
-        other._levels = cell_levels(other.bins, len(self._levels))
+        return self.with_bins(spectrum_of(x))
+
+    def with_bins(self, bins: NDArray[np.complex64]) -> "Spectrum":
+        """Another spectrum of the same length and scale."""
+        other = copy.copy(self)
+        other.bins, other._levels = bins, cell_levels(bins, len(self._levels))
+        vars(other).pop("_smooth", None)
         return other
 
     def band(self, first: int, count: int) -> NDArray[np.complex64]:
@@ -145,6 +147,15 @@ class Spectrum:
         if not 0 < best < 2 * slide:
             return None
         return (middle - slide + best + 0.5 + peak_offset(*match[best - 1 : best + 2])) * cell
+
+    def strongest_within(self, center: float, reach: float) -> float:
+        """The middle of the band, one symbol rate wide, that holds the most power."""
+        half = round(0.5 / self._cell)
+        cells = self._cells_within(center, reach)
+        levels = self._levels.take(np.arange(cells[0] - half, cells[-1] + half + 1), mode="wrap")
+        return (
+            float(cells[np.correlate(levels, np.hanning(2 * half + 1)).argmax()] + 0.5) * self._cell
+        )
 
     def shape(self, center: float) -> tuple[float, float]:
         """Two powers: the band's over the lower of its flanks, and that of its strongest tone."""

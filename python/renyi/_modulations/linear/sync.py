@@ -6,21 +6,24 @@ Times are shares of the FFT's length, and frequencies are in nominal symbol rate
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._fft import fast_length, power, samples_of, spectrum_of
+from ..._fft import fast_length, phasor, power, samples_of, spectrum_of
 from ..tuning import CLOCK_ERROR, GUARD
-from .spectrum import CELLS, Spectrum, peak_offset, phasor, root_raised_cosine
+from .spectrum import CELLS, Spectrum, peak_offset, root_raised_cosine
 
 _LINE = 11
 """Noise passes for a clock at one given rate with a chance of exp(-_LINE)."""
+_EDGE_LINE = 4
+"""Noise passes for a line in one edge's square with a chance of exp(-_EDGE_LINE)."""
 _LEAST_JUMP = 0.03
 """In symbols. The timing error that a smaller jump leaves is 40 dB down."""
-_EDGE = 0.625
+EDGE = 0.625
 """The width of the band that is taken about each edge."""
 _BLOCK = 40
 """Samples of an edge band per block of the test for a steady power: 64 symbols."""
@@ -36,15 +39,17 @@ class Lock:
     phase: float
     center: float
     rolloff: float
-    drift: float
+    drift: float = 0.0
     """The centre's change per symbol, or 0 where none shows."""
-    edge: float
+    edge: float = math.nan
     """The density that the band edges share, over the mid-band density: 1/2 without noise."""
-    frequency_modulated: bool
+    frequency_modulated: bool = False
     """Whether the skirts beyond the edges cancel the clock's line, as a constant envelope does."""
-    steady: bool
+    staggered: bool = False
+    """Whether the squares of the edges show that Q is offset from I."""
+    steady: bool = True
     """Whether the power holds throughout, as it does not where a burst starts or ends."""
-    jump: float | None
+    jump: float | None = None
     """A time at which the clock jumps, as it does where samples were dropped."""
 
     @property
@@ -57,7 +62,7 @@ def synchronise(
 ) -> Lock | None:
     """The lock on a signal near `center` during `span`, or None where no symbol clock shows."""
     symbols = spectrum.symbols
-    size, shift = fast_length(_EDGE * symbols / 2) * 2, round(symbols)
+    size, shift = fast_length(EDGE * symbols / 2) * 2, round(symbols)
     upper = round((center + 0.5) * symbols) - size // 2
     middle = upper - shift // 2
     frequency = (upper + np.arange(size)) / symbols - center
@@ -97,8 +102,27 @@ def synchronise(
         pulse.step / (half / size * symbols),
         pulse.shared * size * size / 4 / float(powers[0, first:last].sum()),
         bool(skirts.sum() < -margin),
+        _is_staggered(bands[4:, first:last]),
         _is_steady(powers.sum(axis=0)[first:last]),
         None if jump is None else (first + jump) / size,
+    )
+
+
+def _is_staggered(bands: NDArray) -> bool:
+    """Whether the squares of both edges have lines, and that of the middle not, as BPSK's has."""
+    size = fast_length(bands.shape[1] / 3)
+
+    def lines_of(band: NDArray) -> NDArray:
+        squares = np.square(band[: len(band) // 4 * 4])
+        lines = power(
+            spectrum_of(squares[::4] + squares[1::4] + squares[2::4] + squares[3::4], size)
+        )
+        return lines.max() / (lines.mean() + 1e-36)
+
+    middle, high, low = bands
+    least = _EDGE_LINE + math.log(size)
+    return bool(
+        (line := lines_of(high)) > least and lines_of(low) > least and lines_of(middle) < line
     )
 
 
@@ -181,7 +205,7 @@ def _pulse(halves: NDArray, frequency: NDArray, duty: float, rolloff: float) -> 
     cosine has a = pi/4 + (pi/2) (f - error) / rolloff. The main axis of the edges' covariance gives
     a at each f, free of the data's own randomness and unbiased by white noise.
     """
-    cells = round(_EDGE * CELLS)
+    cells = round(EDGE * CELLS)
     width = max(len(frequency) // cells, 4)
     starts = np.arange(0, len(frequency) - width + 1, width)
     used = halves[..., : starts[-1] + width]
@@ -214,19 +238,26 @@ def _pulse(halves: NDArray, frequency: NDArray, duty: float, rolloff: float) -> 
     return _Pulse(float(error), float(rolloff), float(step), float(shared[0] @ near / near.sum()))
 
 
-def matched_symbols(spectrum: Spectrum, lock: Lock) -> tuple[NDArray, NDArray[np.complex64]]:
+def matched_symbols(
+    spectrum: Spectrum,
+    lock: Lock,
+    pulse: Callable[[NDArray], NDArray] | None = None,
+    reach: float = 0,
+) -> tuple[NDArray, NDArray[np.complex64]]:
     """Each symbol's time, and the matched filter's output then, in units of `spectrum.scale`.
 
     The carrier is left in, so that a receiver's DC offset stays a constant, which `snr` absorbs.
+    `pulse` is a response in place of the root raised cosine's, out to `reach` symbol rates.
     """
     middle = round(lock.center * spectrum.symbols)
-    half = math.ceil((1 + lock.rolloff) / 2 * lock.cycles)
-    size = fast_length(3 * spectrum.symbols)
+    half = math.ceil((reach or (1 + lock.rolloff) / 2) * lock.cycles)
+    size = fast_length(3 * max(reach, 1) * spectrum.symbols)
     bins = np.arange(-half, half, dtype=np.float32)
     frequency = (bins + np.float32(middle - lock.center * spectrum.symbols)) / lock.cycles
     # Cubic B-splines interpolate three samples per symbol. Their droop, sinc^4, is undone here.
     angle = (bins + np.float32(1e-3)) * np.float32(np.pi / size)
-    gain = root_raised_cosine(frequency, lock.rolloff) * np.square(np.square(angle / np.sin(angle)))
+    gain = pulse(frequency) if pulse else root_raised_cosine(frequency, lock.rolloff)
+    gain = gain * np.square(np.square(angle / np.sin(angle)))
     band = spectrum.band(middle - half, 2 * half) * gain
     y = np.zeros(size, np.complex64)
     y[:half], y[-half:] = band[half:], band[:half]
