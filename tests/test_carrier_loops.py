@@ -27,7 +27,14 @@ def behind_a_loop(name, snr_db, bandwidth):
 
 @pytest.mark.parametrize(
     ("name", "snr_db", "bandwidth"),
-    [("bpsk", 0, 0.0628), ("qpsk", 5, 0.0628), ("qpsk", 7, 0.0628), ("8psk", 13, 0.1)],
+    [
+        ("bpsk", 0, 0.0628),
+        ("qpsk", 5, 0.0628),
+        ("qpsk", 7, 0.0628),
+        ("8psk", 13, 0.1),
+        ("bpsk", 2, 0.1),
+        ("bpsk", 4, 0.2),
+    ],
 )
 def test_a_loop_that_slips_does_not_stand_still(name, snr_db, bandwidth):
     slipped, still = behind_a_loop(name, snr_db, bandwidth)

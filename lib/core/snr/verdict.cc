@@ -48,12 +48,15 @@ SnrStatus status_of(SnrCause cause) {
 /// most that it could do counts as two standard errors.
 double error_bar(const Fit& fit, const Findings& findings) {
     constexpr double suspicious = 0.01;
-    const Finding &shape = findings[Check::shape], &power = findings[Check::power_of_points];
+    double doubt_db = 0;
+    for (const Check check : {Check::shape, Check::fine_structure}) {
+        const Finding& finding = findings[check];
+        if (finding.log_p < std::log(suspicious)) doubt_db = std::max(doubt_db, finding.effect_db);
+    }
+    const Finding& power = findings[Check::power_of_points];
     const bool power_in_doubt = power.significant() && !acts(Check::power_of_points, power);
-    return std::fmin(
-        std::hypot(fit.std_db, shape.log_p < std::log(suspicious) ? shape.effect_db / 2 : 0,
-                   power_in_doubt ? power.effect_db / 2 : 0),
-        max_std_db);
+    return std::fmin(std::hypot(fit.std_db, doubt_db / 2, power_in_doubt ? power.effect_db / 2 : 0),
+                     max_std_db);
 }
 
 Impairments impairments_of(const ScaledWindow& window, const Fit& fit, const Evidence& evidence) {
@@ -78,12 +81,12 @@ SnrCause verdict(const Evidence& evidence, bool carrier_locked) {
     for (const Row row : before_signal) {
         if (evidence.findings.act(row.check)) return row.cause;
     }
-    if (!shows_signal(evidence.log_p_noise) || evidence.below_range) return SnrCause::noise;
+    if (!shows_signal(evidence.log_p_noise)) return SnrCause::noise;
     for (const Row row : with_signal) {
         if (!evidence.findings.act(row.check)) continue;
         return row.cause == SnrCause::no_carrier && carrier_locked ? SnrCause::turning : row.cause;
     }
-    return SnrCause::none;
+    return evidence.below_range ? SnrCause::noise : SnrCause::none;
 }
 
 SnrResult result_without_fit(SnrCause cause, int symmetry) {

@@ -62,10 +62,16 @@ Finding PointChecks::check_shape(simd::Span aligned, const Fit& fit, const Stret
     for (const auto& point : fit.alphabet->points) {
         peak = std::max<double>({peak, point.re * point.re, point.im * point.im});
     }
-    const Misfit misfit =
+    Misfit misfit =
         d_histogram.run(aligned, fit.alphabet->symmetry, terms.has(Check::transmitter_iq),
                         extent_of(peak * terms.signal, stretch.error / power),
                         terms.thermal_power() / std::pow(levels.back(), 2), density);
+    // A warp that is too slight to fit still shows that the points' outline is another, and does so
+    // on far fewer degrees of freedom than the histogram.
+    const double by_warp =
+        terms.has(Check::saturation) ? 0 : stretch.findings[Check::saturation].log_p;
+    if (by_warp < misfit.log_p && fit.crowding(random) > Fit::merged)
+        misfit = {by_warp, -2 * by_warp / stretch.samples};
     // Only the part of the error that no term predicts is in question.
     const double share = std::min(1.0, random / stretch.error);
     return {misfit.log_p,

@@ -94,7 +94,9 @@ void check_correlation(const Middle& middle, const Fit& fit, bool has_signal, Fi
     const auto [log_p_near, near] = local_correlation(x, 1, length, power);
     auto [log_p_far, far] = local_correlation(x, length - 1, length, power);
     // A carrier is as alike far off as near. Oversampling only widens the far lag's scatter.
-    const bool dies_away = near > 1.3 * far;
+    // This picks the cause's words, and never whether the window is refused.
+    constexpr double most_of_a_carrier = 1.3;
+    const bool dies_away = near > most_of_a_carrier * far;
     // A few tones can cancel at that lag. They fit no points, as a repeated pattern does.
     if (const Finding any = findings[Check::whiteness]; fit.has_terms() && any.significant()) {
         log_p_far = std::min(log_p_far, any.log_p);
@@ -122,7 +124,8 @@ void check_correlation(const Middle& middle, const Fit& fit, bool has_signal, Fi
 double log_p_lopsided_noise(const ScaledWindow& window, simd::Span flat, const Fit& fit) {
     // Even noise on one axis alone has magnitudes whose mean square is 2.4 dB over their variance.
     constexpr double most_from_noise_db = 2.4;
-    if (fit.snr_db() - 3 * fit.std_db > most_from_noise_db && !fit.has_terms()) return -HUGE_VAL;
+    if (fit.snr_db() - 3 * fit.std_db > most_from_noise_db && 2 * fit.thermal > fit.noise)
+        return -HUGE_VAL;
     const auto [x, kept] = middle_of(window, flat, 4 * most_checked);
     const auto re = Eigen::ArrayXf::Map(x.re, x.size), im = Eigen::ArrayXf::Map(x.im, x.size);
     const auto powers = re.square() + im.square();

@@ -76,7 +76,10 @@ double loop_jitter(const simd::PieceSums* pieces, const Track& track,
             continue;
         // With one, it stops growing at the information that the loop averages. Wrong decisions
         // cost the loop as much again as they cost the scores.
-        return 2 * snr / information.phase / (variance + 1e-30);
+        // Over u of its time constants, (1 - e^-u) / u of the variance is left.
+        double u = 1 / left;
+        for (int i = 0; i < 8; ++i) u = -std::expm1(-u) / left;
+        return 2 * snr / information.phase / (variance / -std::expm1(-u) + 1e-30);
     }
     return 0;
 }

@@ -169,6 +169,7 @@ Fit Examiner::examine(const ScaledWindow& window, simd::Span flat, Hypothesis& h
     fit.findings[Check::carrier] = {hypothesis.log_p_hidden(), max_std_db};
     const auto by_radii = [&] {
         static_cast<Estimate&>(fit) = hypothesis.envelope;
+        fit.std_db = std::max(fit.std_db, hypothesis.envelope.upward_std_db);
         fit.evidence = hypothesis.evidence_of_radii();
         d_points.check_rings(flat, fit);
         return fit;

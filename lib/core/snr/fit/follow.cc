@@ -103,7 +103,8 @@ std::pair<std::complex<double>, int> strongest_alias(
 
 void follow_dc(Track& track, const simd::PosteriorSums& sums, const Information& information,
                double scale, int symmetry, Followed& total) {
-    constexpr double significant = 10;  // noise passes it once in 22,000 windows
+    constexpr double least_apart = 1e-6;  // below it, their difference is 60 dB under either
+    constexpr double significant = 10;    // noise passes it once in 22,000 windows
     // The frequency is known only modulo 1 / symmetry, so a leak may sit at any of those aliases.
     const int aliases = track.has_leak ? 1 : std::gcd(symmetry, static_cast<int>(simd::block));
     const auto [leak_error, leak_alias] = strongest_alias(sums.error, aliases);
@@ -116,7 +117,23 @@ void follow_dc(Track& track, const simd::PosteriorSums& sums, const Information&
     const double leak = claim(leak_error, track.has_leak);
     const double count = information.shift * (sums.weight + 1);
     constexpr double nearly = 0.8;  // where the two are one, it is called the receiver's
-    if (dc > 0 && dc > nearly * leak) {
+    // On a carrier that barely turns, each term passes for most of the other, so the leak is
+    // scored on what the receiver's DC can't explain.
+    const auto overlap = information.decisive() && (dc > 0 || leak > 0) ? track.mean_turn() : 0;
+    const double apart = std::max(1 - std::norm(overlap), 1e-9);
+    const auto own = (std::complex<double>(std::accumulate(sums.error.begin(), sums.error.end(),
+                                                           std::complex<float>())) -
+                      std::conj(overlap) * sums.input_error) /
+                     apart;
+    const bool both = overlap != 0.0 && !track.steady() &&
+                      claim(own * std::sqrt(apart), track.has_dc && track.has_leak) > 0;
+    if (both && apart > least_apart) {
+        // With unbalanced data the phase's slope corrects the same error, so each takes half.
+        track.leak += own / (2 * count * scale);
+        track.dc += (sums.input_error - overlap * own / 2.0) / (count * scale);
+        track.has_dc = track.has_leak = true;
+        total.rise += M_LN2 * std::norm(own) * apart / count;
+    } else if (dc > 0 && dc > nearly * leak) {
         track.dc += sums.input_error / (count * scale);
         track.has_dc = true;
     } else if (leak > 0) {

@@ -109,7 +109,14 @@ PlainFit PlainClimb::run(const LikelihoodModel& model, int symmetry, const Scale
         model.prepare(fit.signal, fit.noise, d_mixture);
         Pass pass = sum_over(window, tracks, to_beat.has_value(), fit);
         fit.outliers = pass.samples - pass.weight;
-        if (!(pass.weight > 0.5 * pass.samples)) break;
+        if (!(pass.weight > 0.5 * pass.samples)) {
+            // The radii are blind to errors across the phase, so their noise can be far too little.
+            constexpr double widening = 16;
+            if (!(widening * fit.noise < fit.signal)) break;
+            fit.noise *= widening;
+            climbing = false;
+            continue;
+        }
         follow(tracks, stiff, symmetry, pass, fit);
 
         // Fitted parameters make the samples look cleaner than they are. Integrating them out

@@ -36,11 +36,25 @@ bool Track::fades_deeply() const {
     return !gains.empty() && *most > M_SQRT2 * *least;
 }
 
+std::complex<double> Track::mean_turn() const {
+    constexpr double few = 3;
+    if (std::abs(offset(1)) * size > few) return 0;
+    TrackBuffer buffer;
+    const float* turns = buffer.of(*this, size).turns;
+    // A whole turn per sample is none, but shows as half a turn at the pieces' middles.
+    const double sign = std::lround(frequency) % 2 == 0 ? 1 : -1;
+    const std::size_t count = steady() ? 1 : phases.size();
+    std::complex<double> sum;
+    for (std::size_t b = 0; b < count; ++b) sum += std::polar(1.0, 2 * M_PI * turns[b]);
+    return sign * sum / static_cast<double>(count);
+}
+
 bool Track::stands_still(int symmetry, double jitter) const {
-    // A loop slips about once in a window when its jitter is a fourteenth of the angle between
-    // neighbouring places.
+    // A loop's rate of slips goes as exp(-2 / (symmetry^2 jitter)). At this jitter the stock Costas
+    // loop slips about once in ten windows of 4096 symbols.
+    constexpr double slipping = 0.12;
     const double between = 2 * M_PI / symmetry;
-    if (jitter > std::pow(between / 14, 2)) return false;
+    if (jitter * symmetry * symmetry > slipping) return false;
     if (steady()) return true;
     const double turning = offset(symmetry) - slope;
     const auto count = static_cast<int>(phases.size());

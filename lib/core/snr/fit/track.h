@@ -48,6 +48,8 @@ struct Track {
     double middle_of(int index) const { return (index + 0.5) * piece - 0.5; }
     /// The frequency, as the alias that is nearest zero.
     double offset(int symmetry) const;
+    /// The mean of exp(j phase), which is taken to be 0 once the carrier makes a few turns.
+    std::complex<double> mean_turn() const;
     /// Whether, with that alias, the points stay far from their neighbours' places. `jitter` is the
     /// variance of the phase about the track.
     bool stands_still(int symmetry, double jitter) const;

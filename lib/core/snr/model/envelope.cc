@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/snr/model/envelope.h"
 
+#include <renyi/snr.h>
+
 #include <Eigen/Core>
 #include <numeric>
 #include <unsupported/Eigen/SpecialFunctions>
@@ -110,9 +112,16 @@ EnvelopeFit EnvelopeModel::fit(const RadiusCounts& counts) const {
 
     const double noise = noise_share(grid.at(position));
     const double peak = *best + shift * (slope - shift * curvature / 2);
+    // Few samples leave the likelihood flat towards high SNR, and beyond the grid it stays so.
+    constexpr double deviations = 3.5;
+    int highest = grid.size - 1;
+    while (highest > position && scores[1 + highest] < peak - deviations * deviations / 2)
+        --highest;
+    const double highest_db = highest == grid.size - 1 ? max_snr_db : grid.at(highest);
     return {{1 - noise, noise, std_db(grid.at(position), weights.sum() + 1)},
             peak - weights.dot(log_areas()),
-            peak - scores.back()};
+            peak - scores.back(),
+            (highest_db - grid.at(position)) / deviations};
 }
 
 EnvelopeModel::Bins EnvelopeModel::probabilities_at(double snr_db) const {

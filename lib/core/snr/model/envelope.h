@@ -19,6 +19,7 @@ using RadiusCounts = std::array<std::uint32_t, simd::radius_bins>;
 struct EnvelopeFit : Estimate {
     double log_likelihood = 0;  ///< of the samples, if their phases were even, times pi for each
     double over_noise = 0;      ///< less that of pure noise
+    double upward_std_db = 0;   ///< a standard error that covers the highest SNR not ruled out
 };
 
 /// One spectral line of the constellation: the mean of weight(|x|) exp(j order arg x) is
