@@ -8,8 +8,8 @@ parameters:
   label: Constellation
   dtype: raw
   default: '"auto"'
-  options: ['"auto"', '"bpsk"', '"qpsk"', '"8psk"', '"16psk"', '"16qam"', '"32qam"', '"64qam"', '"128qam"', '"256qam"', '"1024qam"', '"16apsk"', '"32apsk"']
-  option_labels: [Automatic, BPSK, QPSK, 8PSK, 16PSK, 16QAM, 32QAM, 64QAM, 128QAM, 256QAM, 1024QAM, 16APSK, 32APSK]
+  options: ['"auto"', '"bpsk"', '"qpsk"', '"8psk"', '"16psk"', '"16qam"', '"32qam"', '"64qam"', '"128qam"', '"256qam"', '"1024qam"', '"16apsk"', '"32apsk"', '"dvbs2x"']
+  option_labels: [Automatic, BPSK, QPSK, 8PSK, 16PSK, 16QAM, 32QAM, 64QAM, 128QAM, 256QAM, 1024QAM, 16APSK, 32APSK, DVB-S2X]
 - id: skip
   label: Skip (symbols)
   dtype: int
@@ -27,6 +27,11 @@ parameters:
   options: ['True', 'False']
   option_labels: ['Yes', 'No']
   hide: ${ 'none' if carrier_locked else 'part' }
+- id: probabilities
+  label: Probabilities
+  dtype: raw
+  default: 'None'
+  hide: part
 
 inputs:
 - id: pdus
@@ -44,15 +49,16 @@ asserts:
 templates:
   imports: from gnuradio import renyi
   make: renyi.pdu_snr(${constellation}, skip=${skip}, length=${length},
-    carrier_locked=${carrier_locked})
+    carrier_locked=${carrier_locked},
+    probabilities=${probabilities})
   callbacks:
-  - set_constellation(${constellation})
+  - set_constellation(${constellation}, ${probabilities})
   - set_skip(${skip})
   - set_length(${length})
   - set_carrier_locked(${carrier_locked})
 
 documentation: |-
-  Adds snr_db, snr_std_db and snr_status to the metadata of each PDU of complex symbols, at any carrier offset. It is meant for bursts of 64 symbols or more; 64QAM needs about 128, 256QAM 512, and 1024QAM 1024.
+  Adds snr_db, snr_std_db and snr_status to the metadata of each PDU of complex symbols, at any carrier offset, or of real soft symbols, whose reading is their eye's SNR. It is meant for bursts of 64 symbols or more; 64QAM needs about 128, 256QAM 512, and 1024QAM 1024.
 
   Every PDU is forwarded. One that gives no reading gets snr_status alone: mismatch or invalid.
 
@@ -61,5 +67,7 @@ documentation: |-
   Skip, Length: the payload is Length symbols (0: all) after the first Skip.
 
   Carrier Locked: Yes skips the search for an offset.
+
+  Probabilities: how often each point is sent, for shaped constellations.
 
 file_format: 1

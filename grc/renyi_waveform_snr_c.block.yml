@@ -41,6 +41,11 @@ parameters:
   dtype: real
   default: '0'
   hide: ${ 'part' if code_rate == 0 else 'none' }
+- id: probabilities
+  label: Probabilities
+  dtype: raw
+  default: 'None'
+  hide: part
 
 inputs:
 - domain: stream
@@ -77,9 +82,10 @@ templates:
   imports: from gnuradio import renyi
   make: |-
     renyi.waveform_snr_c(${constellation}, ${sample_rate}, ${symbol_rate}, ${window},
-        center=${center}, rolloff=${rolloff}, search_width=${search_width}, code_rate=${code_rate})
+        center=${center}, rolloff=${rolloff}, search_width=${search_width}, code_rate=${code_rate},
+    probabilities=${probabilities})
   callbacks:
-  - set_constellation(${constellation})
+  - set_constellation(${constellation}, ${probabilities})
   - set_rates(${sample_rate}, ${symbol_rate})
   - set_window(${window})
   - set_center(${center})
@@ -102,5 +108,7 @@ documentation: |-
   The report port sends a dict of the whole result, with snr_db, std_db, cn0_dbhz, band_snr_db, ebn0_db, carrier_hz, status, cause, impairments and offset.
   The freq output sends the pair (freq, carrier in Hz). The freq input takes the same pair, as from a click in a QT GUI Frequency Sink whose center is 0, and moves the center there.
   Getters: snr(), std_db(), signal(), noise(), cn0(), ebn0(), frequency(), status().
+
+  Probabilities: how often each point is sent, for shaped constellations.
 
 file_format: 1

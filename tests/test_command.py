@@ -241,7 +241,7 @@ def test_a_wrong_rate_or_fsk_gives_no_number_and_names_the_cause(summary):
         ("snr iq.cf32 --sample-rate 2,4M", "without commas"),
         ("snr iq.cf32 --sample-rate 0", "above 0"),
         ("snr iq.cf32 --window 1e9", "window"),
-        ("snr iq.cf32 --constellation gmsk", "frequency modulations"),
+        ("snr iq.cf32 --constellation gmsk", "--symbol-rate"),
         ("snr iq.cf32 --channels 2", "--channel"),
         ("snr mono.wav --symbol-rate auto", "found no symbol rate"),
         ("snr iq.cf32 --plot out.xyz", ".png"),

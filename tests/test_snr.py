@@ -161,7 +161,7 @@ def test_apsk_has_the_standard_rings(name, ratios):
     [
         ({"constellation": "17qam"}, "unknown constellation '17qam'"),
         ({"constellation": "GMSK"}, "no fixed points"),
-        ({"constellation": "oqpsk"}, "half a symbol"),
+        ({"constellation": "oqpsk"}, "waveform_snr"),
         ({"constellation": []}, "empty"),
         ({"constellation": [0, 0]}, "all zero"),
         ({"constellation": [1, 1]}, "two distinct"),

@@ -324,3 +324,31 @@ def test_the_order_of_candidates_does_not_change_an_impaired_links_result(name, 
 def test_the_order_of_candidates_does_not_break_a_near_tie():
     x = symbols(np.random.default_rng(5), "64qam", 10, (TRIALS, N))
     assert_alike(renyi.snr(x, ["64qam", "256qam"]), renyi.snr(x, ["256qam", "64qam"]), 1e-6)
+
+
+@pytest.mark.parametrize(("name", "snr_db"), [("256qam", 31), ("1024qam", 38)])
+def test_a_burst_too_short_for_its_carrier_has_a_bar_that_covers(name, snr_db):
+    result = renyi.snr(
+        symbols(np.random.default_rng(0), name, snr_db, (100, 64), offset=None), name
+    )
+    assert np.isnan(result.frequency_offset).any()
+    assert np.mean(abs(result.snr_db - snr_db) > 1 + 3 * result.std_db) <= 0.04
+
+
+def test_a_cross_of_many_points_is_not_locked_a_place_off():
+    x = symbols(np.random.default_rng(3), "512qam", 33, (30, 4096), offset=None)
+    assert renyi.snr(x, "512qam").snr_db == pytest.approx(33, abs=0.3)
+
+
+def test_shaped_data_whose_points_have_merged_give_no_wrong_reading():
+    shares = np.exp(-0.5 * abs(renyi.constellation("64qam")) ** 2)
+    x = symbols(np.random.default_rng(1), "64qam", 12, (30, 4096), p=shares / shares.sum())
+    result = renyi.snr(x, "64qam")
+    assert np.mean(abs(result.snr_db - 12) > 0.7 + 3 * result.std_db) <= 0.1
+
+
+@pytest.mark.parametrize("offset", [1e-5, 0.2])
+def test_bpsk_beside_a_strong_residual_carrier_reads_its_data(offset):
+    points = np.array([1, -1]) + 0.6j
+    x = symbols(np.random.default_rng(2), points, 30, 4096, offset=offset)
+    assert renyi.snr(x, "bpsk").snr_db == pytest.approx(30 - 10 * np.log10(1.36), abs=0.3)

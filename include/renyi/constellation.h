@@ -45,7 +45,15 @@ private:
     std::string d_name;
 };
 
-/// What a text names: one constellation, several separated by commas, or "auto" for all.
+/// A name without the code rate that may follow it, as in "QPSK 3/4" or "16apsk-1/2-L".
+struct CodedName {
+    std::string name;
+    int numerator, denominator;  ///< in lowest terms; both 0 if there is no rate
+    std::string suffix;          ///< DVB-S2X's "L" or "short"
+};
+CodedName split_code_rate(const std::string& text);
+
+/// What a text names: constellations, or groups such as "auto" and "dvbs2x", separated by commas.
 std::vector<Constellation> candidates(const std::string& names);
 
 }  // namespace renyi

@@ -45,6 +45,7 @@ public:
         std::int32_t constellation;
         SnrStatus status;
         SnrCause cause;
+        bool eye;
     };
 
 private:

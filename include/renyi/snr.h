@@ -94,6 +94,7 @@ struct SnrResult {
     SnrCause cause = SnrCause::too_short;
     bool refined = false;         ///< a likelihood estimate rather than the entropy estimate
     bool standing_still = false;  ///< the constellation does not turn during the window
+    bool eye = false;             ///< the symbols are real, so the SNR is their eye's and no Es/N0
 
     /// Whether the numbers describe the samples, and so may be shown without their status.
     bool is_reading() const {
@@ -126,6 +127,10 @@ public:
 
     /// As estimate(), with all that lies behind the result. See <renyi/symbol_fit.h>.
     SymbolFit fit(const std::complex<float>* samples, std::size_t count);
+
+    /// Throws std::invalid_argument unless some candidate's points lie on one line. A window that
+    /// does so too is read as real symbols, whose SNR is the levels' power over the real error's.
+    void check_real();
 
     const std::vector<Constellation>& candidates() const;
     const SnrOptions& options() const;

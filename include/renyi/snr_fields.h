@@ -61,6 +61,8 @@ inline constexpr std::tuple snr_fields{
         "rejected_fraction", "The share of the samples that were set aside."},
     SnrField<FieldKind::number, &SnrResult::pvalue>{
         "pvalue", "The chance that noise alone shows this much evidence of a signal."},
+    SnrField<FieldKind::flag, &SnrResult::eye>{
+        "eye", "Whether the symbols are real, so that `snr_db` is their eye's SNR and no Es/N0."},
 };
 inline constexpr std::size_t snr_field_count = std::tuple_size_v<decltype(snr_fields)>;
 

@@ -24,7 +24,13 @@ bool same_points(const std::vector<::renyi::Constellation>& a,
 
 void SnrSettings::check() const {
     ::renyi::check_window(window, hop, vlen * sizeof(gr_complex));
-    const ::renyi::SnrEstimator estimator(candidates, options);
+    ::renyi::SnrEstimator estimator(candidates, options);
+    if (real) estimator.check_real();
+    if (real && window < 2 * ::renyi::min_window) {
+        throw std::invalid_argument("a window of real symbols must hold at least " +
+                                    std::to_string(2 * ::renyi::min_window) + ", not " +
+                                    std::to_string(window));
+    }
     const ::renyi::SnrSmoother smoother(smoothing);
 }
 

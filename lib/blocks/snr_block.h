@@ -20,6 +20,7 @@ struct SnrSettings {
     std::int64_t hop;
     std::int64_t smoothing;
     std::size_t vlen;
+    bool real = false;  ///< the input is float
 
     void check() const;
 };

@@ -1,5 +1,7 @@
 """The ways in which a constellation can be given."""
 
+import re
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,8 +12,25 @@ from . import _core
 __all__ = ["constellation"]
 VARIANTS = {"oqpsk": "qpsk", "pi/4-qpsk": "qpsk", "pi/2-bpsk": "bpsk"}
 """The linear modulations that have another's points."""
+_SPELLINGS = {
+    "pi4qpsk": "pi/4-qpsk",
+    "pi2bpsk": "pi/2-bpsk",
+    "oqpsk": "oqpsk",
+    "2fsk": "fsk",
+    "4fsk": "4fsk",
+    "fsk4": "4fsk",
+    "4gfsk": "4fsk",
+    "c4fm": "4fsk",
+}
 
-Listed = tuple[list[complex], list[float], str]
+
+@dataclass(frozen=True, eq=False)
+class Weighted:
+    """Points and how often each is sent, if not equally. It goes wherever a constellation does."""
+
+    points: list[complex]
+    probabilities: list[float]
+    name: str
 
 
 def constellation(name: str) -> NDArray[np.complex128]:
@@ -34,18 +53,35 @@ def _joined(given: Any) -> Any:
     return given
 
 
-def names_in(given: Any) -> list[str]:
-    """The names that were given, in lower case. Points have none."""
+def _listed(given: Any) -> list[str]:
     text = _joined(given)
-    return [name.strip().lower() for name in text.split(",")] if isinstance(text, str) else []
+    return text.lower().split(",") if isinstance(text, str) else []
 
 
-def describe(given: Any, probabilities: ArrayLike | None = None) -> list[str | Listed]:
-    """Each candidate as a text of names, or as its points, probabilities and name."""
+def names_in(given: Any) -> list[str]:
+    """The names that were given, as they are usually spelled. Points have none."""
+    names = []
+    for text in _listed(given):
+        # Only the points of APSK depend on the code rate.
+        name = (text if "apsk" in text else _core.split_code_rate(text)[0]).strip()
+        key = re.sub(r"[-_/\s]|d(?=.psk)", "", name).replace("\N{GREEK SMALL LETTER PI}", "pi")
+        names.append(_SPELLINGS.get(key, name))
+    return names
+
+
+def code_rate_in(given: Any) -> float | None:
+    """The code rate that follows a lone name."""
+    listed = _listed(given)
+    _, numerator, denominator = _core.split_code_rate(listed[0] if len(listed) == 1 else "")
+    return numerator / denominator if denominator else None
+
+
+def weighted(given: Any, probabilities: ArrayLike | None = None) -> str | Weighted:
+    """Any way to give a constellation, as a text of names or as points."""
     given = _joined(given)
+    if isinstance(given, str | Weighted) and probabilities is None:
+        return given
     if isinstance(given, str):
-        if probabilities is None:
-            return [given]
         if "," in given or given.strip().lower() == "auto":
             raise ValueError("probabilities need one constellation, not a choice among several")
         points, name = _core.named_constellation(given)
@@ -54,7 +90,13 @@ def describe(given: Any, probabilities: ArrayLike | None = None) -> list[str | L
     if probabilities is not None and np.size(probabilities) == 0:
         raise ValueError("probabilities is empty: give one per point, or None")
     shares = [] if probabilities is None else np.ravel(probabilities).astype(float).tolist()
-    return [(points, shares, name)]
+    return Weighted(points, shares, name)
+
+
+def are_real(given: Any) -> bool:
+    """Whether every candidate's points are real."""
+    candidates = _core.SnrEstimator(given, None, False, 0, True).points
+    return not any(np.imag(points).any() for points in candidates)
 
 
 def _points(given: Any) -> list[complex]:

@@ -30,8 +30,9 @@ _RAW = {
     "cs16": ("<i2", 0, 32768),
     "cs8": ("i1", 0, 128),
     "cu8": ("u1", 127.5, 128),
+    "soft": ("i1", 0, 128),
 }
-_DATATYPES = {"cf32": "cf32_le", "cs16": "ci16_le", "cs8": "ci8", "cu8": "cu8"}
+_DATATYPES = {"cf32": "cf32_le", "cs16": "ci16_le", "cs8": "ci8", "cu8": "cu8", "soft": "ci8"}
 # SigMF's name for each kind of WAV sample that it has one for, and its bytes.
 _WAV_DATATYPES = {
     "PCM_U8": ("u8", 1),
@@ -47,6 +48,7 @@ EXTENSIONS = {
     "cs16": (".cs16", ".sc16", ".ci16", ".c16"),
     "cs8": (".cs8", ".sc8", ".ci8", ".c8", ".complex16s"),
     "cu8": (".cu8", ".complex16u"),
+    "soft": (".soft",),
 }
 
 

@@ -9,6 +9,7 @@
 
 #include "core/simd/flush_denormals.h"
 #include "core/snr/fit/fitter.h"
+#include "core/snr/real_symbols.h"
 #include "core/snr/symbol_fit.h"
 #include "core/snr/verdict.h"
 
@@ -30,6 +31,28 @@ std::vector<Constellation> checked(std::vector<Constellation> candidates, SnrOpt
     return candidates;
 }
 
+/// Fills in `details` too, if given.
+SnrResult read(Fitter& fitter, const std::complex<float>* samples, std::size_t count,
+               SymbolFit* details) {
+    const auto without_fit = [&](SnrCause cause) {
+        SnrResult result = result_without_fit(cause, fitter.simplest().symmetry());
+        result.constellation = static_cast<std::int32_t>(fitter.simplest().candidate);
+        return result;
+    };
+    if (count < min_window) return without_fit(SnrCause::too_short);
+    const simd::FlushDenormals flush;
+    const auto content = fitter.load(samples, count);
+    if (content == ScaledWindow::Content::not_finite) return without_fit(SnrCause::not_finite);
+    if (content == ScaledWindow::Content::constant) return without_fit(SnrCause::silence);
+
+    const ScaledWindow& window = fitter.window();
+    const Fit fit = fitter.fit();
+    const Evidence evidence = gather_evidence(window, fitter.flat(), fit, fitter.options());
+    if (details != nullptr) describe(window, fit, evidence, fitter.examiner().climb(), *details);
+    return result_of(window, fit, evidence, fit.model->envelope().symmetry(),
+                     fitter.options().carrier_locked);
+}
+
 }  // namespace
 
 class SnrEstimator::Impl {
@@ -39,36 +62,50 @@ public:
           options(chosen),
           d_fitter(candidates, chosen) {}
 
-    /// Fills in `details` too, if given.
     SnrResult estimate(const std::complex<float>* samples, std::size_t count, SymbolFit* details);
+    bool reads_real();
 
     const std::vector<Constellation> candidates;
     const SnrOptions options;
 
 private:
     Fitter d_fitter;
+    RealPairs d_real;
+    /// The fitter of the real candidates' pairs, and their places in the list; made on first use.
+    std::optional<Fitter> d_pair_fitter;
+    std::optional<std::vector<std::int32_t>> d_real_places;
 };
+
+bool SnrEstimator::Impl::reads_real() {
+    if (!d_real_places) {
+        d_real_places.emplace();
+        std::vector<Constellation> pairings;
+        for (std::size_t i = 0; i < candidates.size(); ++i) {
+            if (auto pairing = paired(candidates[i])) {
+                pairings.push_back(std::move(*pairing));
+                d_real_places->push_back(static_cast<std::int32_t>(i));
+            }
+        }
+        if (!pairings.empty())
+            d_pair_fitter.emplace(pairings, SnrOptions{true, options.lags, options.refine});
+    }
+    return d_pair_fitter.has_value();
+}
 
 SnrResult SnrEstimator::Impl::estimate(const std::complex<float>* samples, std::size_t count,
                                        SymbolFit* details) {
-    const auto without_fit = [&](SnrCause cause) {
-        SnrResult result = result_without_fit(cause, d_fitter.simplest().symmetry());
-        result.constellation = static_cast<std::int32_t>(d_fitter.simplest().candidate);
-        return result;
-    };
-    if (count < min_window) return without_fit(SnrCause::too_short);
-    check_window(count, 0, sizeof *samples);
-    const simd::FlushDenormals flush;
-    const auto content = d_fitter.load(samples, count);
-    if (content == ScaledWindow::Content::not_finite) return without_fit(SnrCause::not_finite);
-    if (content == ScaledWindow::Content::constant) return without_fit(SnrCause::silence);
+    check_window(std::max<std::int64_t>(count, min_window), 0, sizeof *samples);
+    if (!d_real.load(samples, count) || !reads_real())
+        return read(d_fitter, samples, count, details);
 
-    const ScaledWindow& window = d_fitter.window();
-    const Fit fit = d_fitter.fit();
-    const Evidence evidence = gather_evidence(window, d_fitter.flat(), fit, options);
-    if (details != nullptr) describe(window, fit, evidence, d_fitter.examiner().climb(), *details);
-    return result_of(window, fit, evidence, fit.model->envelope().symmetry(),
-                     options.carrier_locked);
+    const auto& pairs = d_real.pairs();
+    SymbolFit paired = details != nullptr ? blank_fit(pairs.size()) : SymbolFit();
+    SnrResult result =
+        read(*d_pair_fitter, pairs.data(), pairs.size(), details != nullptr ? &paired : nullptr);
+    result.constellation = (*d_real_places)[result.constellation];
+    d_real.unpair(result);
+    if (details != nullptr) d_real.unpair(paired, *details);
+    return result;
 }
 
 SnrEstimator::SnrEstimator(std::vector<Constellation> candidates, SnrOptions options)
@@ -86,6 +123,16 @@ SymbolFit SnrEstimator::fit(const std::complex<float>* samples, std::size_t coun
     SymbolFit fit = blank_fit(count);
     fit.result = d_impl->estimate(samples, count, &fit);
     return fit;
+}
+
+void SnrEstimator::check_real() {
+    if (d_impl->reads_real()) return;
+    throw std::invalid_argument(
+        "the samples must be complex, not real-valued, as the constellation is complex. For soft "
+        "bits or levels "
+        "use "
+        "'bpsk', '4pam' or 'auto'; for real audio or IF samples, measure the waveform "
+        "(waveform_snr)");
 }
 
 const std::vector<Constellation>& SnrEstimator::candidates() const {

@@ -215,6 +215,7 @@ PooledSnr pool_windows(const std::deque<Window>& windows, Base base) {
     SnrResult result = base(typical);
     result.status = status;
     result.constellation = windows[typical].constellation;
+    result.eye = windows[typical].eye;
     result.cause = has_reading ? SnrCause::none : windows[typical].cause;
     if (!has_reading && result.cause == SnrCause::none) result.cause = SnrCause::noise;
     result.pvalue = status == SnrStatus::invalid ? SnrResult::unknown : found.pvalue;
@@ -235,7 +236,8 @@ Window kept(const SnrResult& result) {
             static_cast<std::uint32_t>(result.impairments.to_ulong()),
             result.constellation,
             result.status,
-            result.cause};
+            result.cause,
+            result.eye};
 }
 
 }  // namespace

@@ -21,15 +21,17 @@ constexpr std::array<CauseWords, snr_cause_count> causes{{
     {"coarse", "the samples take too few values to show the noise: the converter is barely driven"},
     {"clipped", "too many samples are clipped: the converter is overdriven"},
     {"bare_carrier", "the samples are a bare carrier, a chirp or a repeating pattern, not data"},
-    {"neighbours_alike", "neighbouring samples are alike, as with several samples per symbol"},
+    {"neighbours_alike",
+     "neighbouring samples are alike, as with several samples per symbol: sum each symbol's "
+     "repeats, or measure them as a waveform"},
     {"closed_eye", "the symbols run into each other: the eye is closed, or the data repeat"},
     {"too_impulsive", "too many samples lie far from every point to be impulses"},
-    {"unsteady", "the signal or the noise changes within the window"},
+    {"unsteady", "the signal, its carrier or the noise changes within the window"},
     {"turning", "the carrier turns, though it was said to be locked"},
     {"no_carrier", "the symbols are not this constellation: its carrier should show, and does not"},
     {"other_points",
-     "the symbols are not this constellation plus noise: they are other points, unevenly used, or "
-     "too distorted"},
+     "the symbols are not this constellation plus noise: they are other points, unevenly used, "
+     "too distorted, or on a carrier that drifts too fast"},
     {"not_gaussian",
      "the error is not Gaussian, so the entropy estimate does not give its power: turn refine on"},
 }};

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/renyi/carrier_robust_snr_cc.h>
 #include <gnuradio/renyi/probe_snr_c.h>
+#include <gnuradio/renyi/probe_snr_f.h>
 
 #include "constellations.h"
 
@@ -9,6 +10,7 @@ namespace {
 
 using gr::renyi::carrier_robust_snr_cc;
 using gr::renyi::probe_snr_c;
+using gr::renyi::probe_snr_f;
 using gr::renyi::snr_meter;
 
 const Binder snr_blocks_binder([](py::module_& module) {
@@ -59,6 +61,18 @@ const Binder snr_blocks_binder([](py::module_& module) {
         .def("set_carrier_locked", &probe_snr_c::set_carrier_locked, "carrier_locked"_a)
         .def("subcarrier_snr", &probe_snr_c::subcarrier_snr,
              "Each subcarrier's last reading in dB.");
+
+    py::class_<probe_snr_f, gr::block, gr::basic_block, snr_meter, probe_snr_f::sptr>(
+        module, "probe_snr_f", "The SNR of an eye with a standard error, from real soft symbols.")
+        .def(py::init([](const py::object& constellation, std::int64_t window, std::int64_t hop,
+                         std::int64_t lags, bool refine, const std::string& length_key,
+                         std::int64_t smoothing, const py::object& probabilities) {
+                 return probe_snr_f::make(to_candidates(constellation, probabilities), window, hop,
+                                          lags, refine, length_key, smoothing);
+             }),
+             "constellation"_a = "auto", "window"_a = 4096, py::kw_only(), "hop"_a = 0,
+             "lags"_a = 0, "refine"_a = true, "length_tag_key"_a = "", "smoothing"_a = 0,
+             "probabilities"_a = py::none());
 
     py::class_<carrier_robust_snr_cc, gr::sync_block, gr::block, gr::basic_block, snr_meter,
                carrier_robust_snr_cc::sptr>(

@@ -80,6 +80,10 @@ const Binder snr_binder([](py::module_& module) {
         const auto constellation = Constellation::named(name);
         return py::make_tuple(constellation.points(), constellation.name());
     });
+    module.def("split_code_rate", [](const std::string& text) {
+        const CodedName coded = split_code_rate(text);
+        return py::make_tuple(coded.name, coded.numerator, coded.denominator);
+    });
     module.def("mean_pair_kernel", [](const py::buffer& input, std::size_t max_lag) {
         const Array<const float> planes(input, 2);
         const py::gil_scoped_release release;
@@ -95,6 +99,14 @@ const Binder snr_binder([](py::module_& module) {
         }))
         .def("estimate", &estimate_snr)
         .def("fit", &fit_symbols)
+        .def("check_real", &SnrEstimator::check_real)
+        .def_property_readonly("points",
+                               [](const SnrEstimator& estimator) {
+                                   std::vector<std::vector<std::complex<double>>> points;
+                                   for (const auto& candidate : estimator.candidates())
+                                       points.push_back(candidate.points());
+                                   return points;
+                               })
         .def_property_readonly("names", [](const SnrEstimator& estimator) {
             std::vector<std::string> names;
             for (const auto& candidate : estimator.candidates()) names.push_back(candidate.name());

@@ -115,6 +115,21 @@ class probe_snr_c(gr.block, gr.basic_block, _snr_meter):
     def subcarrier_snr(self) -> list[float]:
         """Each subcarrier's last reading in dB."""
 
+class probe_snr_f(gr.block, gr.basic_block, _snr_meter):
+    """The SNR of an eye with a standard error, from real soft symbols."""
+    def __init__(
+        self,
+        constellation: Any = "auto",
+        window: int = 4096,
+        *,
+        hop: int = 0,
+        lags: int = 0,
+        refine: bool = True,
+        length_tag_key: str = "",
+        smoothing: int = 0,
+        probabilities: Any = None,
+    ) -> None: ...
+
 class robust_power_c(gr.block, gr.basic_block):
     """Measures the power of a stream without its impulses and DC."""
     def __init__(self, window: int = 1024, *, hop: int = 0) -> None: ...

@@ -11,6 +11,7 @@ import numpy as np
 import pmt
 
 from renyi import _core
+from renyi._constellations import weighted
 from renyi._snr.blind import SnrReader
 from renyi._snr.result import SnrResult
 
@@ -31,17 +32,23 @@ def _count(name: str, value: int) -> int:
 
 
 class pdu_snr(PythonBlock):
-    """Adds `snr_db`, `snr_std_db` and `snr_status` to the metadata of each PDU of complex symbols.
+    """Adds `snr_db`, `snr_std_db` and `snr_status` to the metadata of each PDU of soft symbols.
 
     It reads `length` symbols (0: all) after the first `skip`. A `constellation` key in the metadata
     overrides the parameter. Every message is forwarded; one with no reading gets the status alone.
     """
 
     def __init__(
-        self, constellation: Any, *, skip: int = 0, length: int = 0, carrier_locked: bool = False
+        self,
+        constellation: Any,
+        *,
+        skip: int = 0,
+        length: int = 0,
+        carrier_locked: bool = False,
+        probabilities: Any = None,
     ) -> None:
         self._lock = threading.Lock()
-        self._configure(constellation, carrier_locked)
+        self._configure(weighted(constellation, probabilities), carrier_locked)
         self.set_skip(skip)
         self.set_length(length)
         super().__init__("pdu_snr", None, None)
@@ -49,9 +56,9 @@ class pdu_snr(PythonBlock):
         self.message_port_register_out(_PDUS)
         self.set_msg_handler(_PDUS, self._handle)
 
-    def set_constellation(self, constellation: Any) -> None:
+    def set_constellation(self, constellation: Any, probabilities: Any = None) -> None:
         with self._lock:
-            self._configure(constellation, self._carrier_locked)
+            self._configure(weighted(constellation, probabilities), self._carrier_locked)
 
     def set_carrier_locked(self, carrier_locked: bool) -> None:
         with self._lock:
@@ -75,7 +82,13 @@ class pdu_snr(PythonBlock):
         if pmt.dict_has_key(metadata, _CONSTELLATION):
             given = pmt.to_python(pmt.dict_ref(metadata, _CONSTELLATION, pmt.PMT_NIL))
             reader = self._named(given if isinstance(given, str) else tuple(given))
-        elements = pmt.c64vector_elements if pmt.is_c64vector(payload) else pmt.c32vector_elements
+        elements = (
+            pmt.f32vector_elements
+            if pmt.is_f32vector(payload)
+            else pmt.c64vector_elements
+            if pmt.is_c64vector(payload)
+            else pmt.c32vector_elements
+        )
         skip, length = self._skip, self._length
         symbols = elements(payload)[skip : skip + length if length else None]
         return reader(np.array(symbols, np.complex64))
@@ -93,7 +106,9 @@ class pdu_snr(PythonBlock):
         try:
             result = self._read(metadata, payload)
         except (RuntimeError, ValueError, TypeError) as error:
-            self.logger.warn(f"no estimate: it needs complex symbols and a constellation ({error})")
+            self.logger.warn(
+                f"no estimate: it needs complex or float symbols and a constellation ({error})"
+            )
         else:
             metadata = pmt.dict_add(metadata, _STATUS, pmt.intern(result.status))
             if result.status not in ("mismatch", "invalid"):

@@ -10,6 +10,7 @@ import pmt
 from numpy.typing import NDArray
 
 from gnuradio import gr  # type: ignore[attr-defined]
+from renyi._constellations import weighted
 from renyi._modulations.family import Window
 from renyi._modulations.result import unread
 from renyi._modulations.tuning import Tuning
@@ -52,6 +53,7 @@ class waveform_snr_c(ChunkedBlock):
         rolloff: float = 0.35,
         search_width: float = 0.0,
         code_rate: float = 0.0,
+        probabilities: Any = None,
     ) -> None:
         tuning = Tuning(
             sample_rate,
@@ -62,7 +64,7 @@ class waveform_snr_c(ChunkedBlock):
             code_rate or None,
             window,
         )
-        follower = Follower(constellation, tuning, live=True)
+        follower = Follower(weighted(constellation, probabilities), tuning, live=True)
         super().__init__("waveform_snr_c", floats=True)
         self._follower = follower
         self._reading = unread(Status.INVALID, Cause.TOO_SHORT)
@@ -106,9 +108,9 @@ class waveform_snr_c(ChunkedBlock):
     def window(self) -> int:
         return self._follower.tuning.window
 
-    def set_constellation(self, constellation: Any) -> None:
+    def set_constellation(self, constellation: Any, probabilities: Any = None) -> None:
         with self._lock:
-            self._follower.set_constellation(constellation)
+            self._follower.set_constellation(weighted(constellation, probabilities))
 
     def set_rates(self, sample_rate: float, symbol_rate: float) -> None:
         """Change both at once, where one alone would not fit the other."""

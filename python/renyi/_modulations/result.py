@@ -70,8 +70,6 @@ class WaveformResult(SnrResult):
     """That of the root raised cosine that matches the signal best."""
     deviation: Floats = math.nan  # type: ignore[assignment]
     """How far the outermost tones of FSK lie from `center`, in Hz."""
-    eye: Bools = False  # type: ignore[assignment]
-    """Whether `snr_db` is that of the eye in a discriminator's audio, and so no Es/N0."""
 
 
 DERIVED = ("ebn0_db",)
@@ -94,7 +92,7 @@ def unread(status: Status, cause: Words) -> WaveformResult:
         field.name: _BLANKS.get(KINDS.get(field.name, ""), math.nan)
         for field in dataclasses.fields(WaveformResult)
     }
-    values.update(status=status, cause=cause, eye=False)
+    values.update(status=status, cause=cause)
     if status is Status.NO_SIGNAL:
         values.update(snr_db=_core.min_snr_db, std_db=(_core.max_snr_db - _core.min_snr_db) / 2)
         values.update(pvalue=1.0)

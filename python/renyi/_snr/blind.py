@@ -26,10 +26,13 @@ def snr(
     axis: int = -1,
     nan_policy: NanPolicy = "raise",
 ) -> SnrResult:
-    """Es/N0 and its standard error from complex samples, one per symbol, at any carrier offset.
+    """Es/N0 and its standard error from one sample per symbol, at any carrier offset.
 
     Distortion and interference count as noise. Slow fades, slow phase, DC, gaps and impulses do
     not. Where the samples cannot support a number, the status is "mismatch" and `snr_db` is NaN.
+
+    Real soft symbols give the SNR of their eye, the levels' power over the error's. That is 3 dB
+    above Es/N0 for the real part of BPSK, and equal to it for the soft bits of QPSK.
 
     Args:
         x: Samples at any scale. Time runs along `axis`, and the other axes are a batch.
@@ -59,6 +62,8 @@ def snr(
     batch, count = samples.shape[:-1], samples.shape[-1]
     options = (constellation, probabilities, bool(carrier_locked), lags or 0, bool(refine))
     first = _core.SnrEstimator(*options)
+    if np.isrealobj(samples):
+        first.check_real()
 
     def make_fill() -> Fill:
         estimator = first if workers == 1 else _core.SnrEstimator(*options)
@@ -72,13 +77,8 @@ def snr(
 
 
 def symbols_of(x: ArrayLike, axis: int) -> NDArray:
-    """`x` with time last, once it is known to be complex and within the size limit."""
+    """`x` with time last, once it is known to be within the size limit."""
     samples = time_last(x, axis)
-    if samples.dtype.kind != "c":
-        raise ValueError(
-            "x must be complex, not real-valued: the noise in Q is part of Es/N0. For real audio "
-            "or IF samples use waveform_snr"
-        )
     count = samples.shape[-1]
     if count > _core.max_window:
         raise ValueError(

@@ -36,6 +36,8 @@ def data_aided_snr(
     (17, 0.3)
     """
     samples = symbols_of(x, axis)
+    if np.isrealobj(samples):
+        raise ValueError("x must be complex, not real-valued: for real soft symbols use snr")
     sent = time_last(reference, axis if np.ndim(reference) > 1 else -1, "reference")
     count = samples.shape[-1]
     if sent.shape[-1] != count:

@@ -77,3 +77,5 @@ class SnrFields:
     """The share of the samples that were set aside."""
     pvalue: Floats
     """The chance that noise alone shows this much evidence of a signal."""
+    eye: Bools
+    """Whether the symbols are real, so that `snr_db` is their eye's SNR and no Es/N0."""

@@ -74,10 +74,14 @@ def fit_symbols(
         raise ValueError(f"x must be one window of symbols, not an array of shape {samples.shape}")
     require_finite(samples)
     estimator = _core.SnrEstimator(constellation, probabilities, bool(carrier_locked), 0, True)
+    if np.isrealobj(samples):
+        estimator.check_real()
     (window,), (scale,) = single_precision(samples[None])
     codebook = Codebook(estimator.names)
     fit = _fitted(
-        partial(estimator.fit, window), len(window), lambda row: codebook.result(row[None], ())
+        partial(estimator.fit, window.astype(np.complex64)),
+        len(window),
+        lambda row: codebook.result(row[None], ()),
     )
     if scale == 1:
         return fit

@@ -14,6 +14,7 @@ POOLED = (
     *(name for name, kind in KINDS.items() if kind not in ("number", "count", "flag")),
     "rejected_fraction",
     "pvalue",
+    "eye",
 )
 """The fields that pool. The others, such as the frequency, belong to single windows."""
 

@@ -23,7 +23,7 @@ def new_table(rows: int) -> NDArray[np.float64]:
 
 
 def filled_table(windows: NDArray, make_fill: Callable[[], Fill], workers: int) -> NDArray:
-    """The results of `windows` of any complex type and scale. Each thread makes its own `Fill`."""
+    """The results of `windows` of any type and scale. Each thread makes its own `Fill`."""
     table = new_table(len(windows))
     single = windows.dtype == np.complex64
     # Converting a few rows at a time keeps them in the cache.
@@ -34,7 +34,7 @@ def filled_table(windows: NDArray, make_fill: Callable[[], Fill], workers: int) 
         for i in range(part.start, min(part.stop, len(windows)), step):
             these = slice(i, min(i + step, part.stop))
             converted, scale = single_precision(windows[these])
-            fill(converted, these, table[these])
+            fill(converted.astype(np.complex64, copy=False), these, table[these])
             if not single:
                 with np.errstate(over="ignore"):
                     table[these, _POWERS] *= (scale * scale)[:, None]

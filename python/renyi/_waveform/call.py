@@ -15,6 +15,7 @@ from .._arrays import (
     single_precision,
     time_last,
 )
+from .._constellations import code_rate_in, weighted
 from .._modulations.reading import Identifier
 from .._modulations.result import FrontCause, WaveformResult, scaled, unread
 from .._modulations.tuning import CHUNK, GUARD, SHORTEST, Tuning
@@ -33,6 +34,7 @@ def waveform_snr(
     rolloff: float = 0.35,
     search_width: float | None = None,
     code_rate: float | None = None,
+    probabilities: ArrayLike | None = None,
     window: int = CHUNK,
     workers: int = 1,
     axis: int = -1,
@@ -51,7 +53,8 @@ def waveform_snr(
         center: In Hz, to within a quarter of the symbol rate. None searches the whole band.
         rolloff: A first value for the root raised cosine's roll-off, which is then measured.
         search_width: Search this many Hz either side of `center`, and never beyond.
-        code_rate: Information bits per coded bit, for `ebn0_db`.
+        code_rate: Information bits per coded bit, for `ebn0_db`. It may also follow the name.
+        probabilities: How often each point is sent, if not equally.
         window: About how many symbols each window holds.
         workers: Threads that share the batch; -1 is one per core.
         nan_policy: "raise", or "propagate" to give a row with a non-finite sample the status
@@ -59,6 +62,8 @@ def waveform_snr(
     """
     samples = time_last(x, axis)
     strict = raises_on_nan(nan_policy)
+    code_rate = code_rate_in(constellation) if code_rate is None else code_rate
+    constellation = weighted(constellation, probabilities)
     real = samples.dtype.kind != "c"
     tuning = Tuning(
         sample_rate, symbol_rate, center, search_width, rolloff, code_rate, window, real

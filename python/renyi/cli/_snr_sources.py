@@ -7,13 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._constellations import are_real
 from .._modulations.level import band_levels
 from .._modulations.result import WaveformResult, bits_db
 from .._modulations.tuning import Tuning
-from .._recordings import BLOCK, Recording
+from .._recordings import BLOCK, Recording, format_of
 from .._snr import SnrResult, snr
 from .._snr.fields import Status
 from .._snr.result import READINGS, stacked
+from .._snr.soft import Q_NOISE_DB, unclipped
 from .._waveform.follower import Follower
 from .._waveform.oversampling import ALIKE, BEYOND_ECHOES, OversamplingWatch
 from .._waveform.recording import missed_signal
@@ -52,20 +54,24 @@ class SymbolSource:
                 raise ValueError(f"--{flag.replace('_', '-')} is for oversampled input: {_FLAGS}")
         Tuning(1, code_rate=args.code_rate)  # Refuses a bad code rate before any work.
         self._args, self._recording = args, recording
+        self._soft = (args.format or format_of(args.file)) == "soft"
+        # SatDump keeps I alone for BPSK, and I and Q in turn for all else.
+        self._i_alone = self._soft and are_real(args.constellation)
         self._flags = _FLAGS + ("" if sample_rate else " and --sample-rate")
         self._cutter = Windows(args.window, 0, np.complex64)
         self._watch = OversamplingWatch(args.constellation)
 
     def batches(self) -> Iterator[Batch]:
         args = self._args
-        blocks = ([block] for block in _samples(args, self._recording, args.window))
+        samples = _samples(args, self._recording, args.window)
+        blocks = ([b.view(np.float32).astype(b.dtype) if self._i_alone else b] for b in samples)
         for offsets, windows in windows_of(blocks, self._cutter):
             if found := self._watch.look(windows.ravel()):
                 raise ValueError(f"{self._recording.name} looks oversampled{self._how(found)}")
-            symbols = windows[:, 0]
+            symbols = unclipped(windows[:, 0]) if self._soft else windows[:, 0]
             result = snr(symbols, args.constellation, workers=args.workers, nan_policy="propagate")
             bits = [bits_db(name, args.code_rate) for name in result.constellation.tolist()]
-            yield Batch(offsets, result, result.snr_db - bits, symbols)
+            yield Batch(offsets, result, result.snr_db - result.eye * Q_NOISE_DB - bits, symbols)
 
     def _how(self, found: WaveformResult) -> str:
         if found.status in READINGS:
@@ -74,6 +80,10 @@ class SymbolSource:
 
     def advice(self, share_read: float) -> list[str]:
         """What to try, given the share of the windows that went into the reading."""
+        if self._i_alone:
+            return [f"Es/N0 is {Q_NOISE_DB:.2f} dB under the eye's SNR, as the file holds no Q"]
+        if self._soft and self._args.constellation == "auto":
+            return ["a .soft file of BPSK looks like QPSK: if it is one, give --constellation bpsk"]
         if self._watch.likeness < ALIKE or share_read >= 0.5:
             return []
         text = f"{self._recording.name} looks oversampled, as its neighbouring samples are alike"

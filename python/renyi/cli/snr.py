@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
+from .._constellations import code_rate_in
 from .._modulations.result import DERIVED, LEVELS, median_error, of_the_signal
 from .._recordings import open_recording
 from .._snr.fields import Cause, Impairment, Status
 from .._snr.pool import Pool, Pooled
 from .._snr.result import READINGS, readings_only
 from . import _options
+from ._points import add_constellation_flags
 from ._report import Z95, Log, median, show, snr_label, tally
 from ._snr_sources import Batch, SymbolSource, WaveformSource
 
@@ -35,14 +37,11 @@ def _symbol_rate(text: str) -> float | str:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="SigMF, WAV or raw IQ; - is standard input")
-    signal = parser.add_argument_group("signal")
-    signal.add_argument(
-        "--constellation",
-        default="auto",
-        metavar="NAME",
-        help="such as bpsk, 16qam or 32apsk-3/4; several, with commas; or auto (the default)",
+    parser.add_argument(
+        "file", metavar="FILE", help="SigMF, WAV, raw IQ or .soft; - is standard input"
     )
+    signal = parser.add_argument_group("signal")
+    add_constellation_flags(signal)
     signal.add_argument(
         "--symbol-rate",
         type=_symbol_rate,
@@ -92,12 +91,14 @@ def run(args: argparse.Namespace) -> int:
     recording = open_recording(args.file, args.format, channels=args.channels)
     _options.check_outputs(args, [recording])
     _options.check_channel(args, recording)
+    if args.code_rate is None:
+        args.code_rate = code_rate_in(args.constellation)
     sample_rate = args.sample_rate or recording.sample_rate
     oversampled = args.symbol_rate is not None
     source = (WaveformSource if oversampled else SymbolSource)(args, recording, sample_rate)
     figures = _WAVEFORM if oversampled else ("ebn0_db",) if args.code_rate else ()
     kept = ("snr_db", "named", *figures, *(["std_db", "idle"] if args.plot else []))
-    kept += (*LEVELS, "center", "duration", "refused", "eye") if oversampled else ()
+    kept += (*LEVELS, "center", "duration", "refused") if oversampled else ()
     pool, example = Pool(), None
     names: dict[str, int] = {}
     with Log(args.csv, sample_rate, kept, ("status", "cause")) as log:
@@ -176,6 +177,7 @@ def _reading(
         "snr_db": result.snr_db if read else None,
         "std_db": result.std_db if read else None,
         "snr_range_db": _span(log["snr_db"][counted]),
+        "eye": bool(result.eye),
         "reliable": read,
         "status": str(result.status),
         "cause": str(result.cause),
@@ -199,7 +201,7 @@ def _levels(counted: NDArray, log: Log) -> dict[str, Any]:
     levels = {name: median(log[name][own]) for name in (*LEVELS, "center")}
     if own.any():
         levels["cn0_std_db"] = median_error(log["cn0_dbhz"][own], log["cn0_std_db"][own])
-    return levels | {"eye": bool(log["eye"][counted].any())}
+    return levels
 
 
 def _level_lines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:

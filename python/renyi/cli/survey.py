@@ -17,6 +17,7 @@ from .._survey import Signal, Surveyor
 from . import _options
 from ._annotations import Annotations
 from ._outputs import SIGMF_META, by_suffix
+from ._points import add_constellation_flags
 from ._report import Z95, Table, channel_blocks, finite
 
 _HEADINGS = (
@@ -33,12 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_false",
         help="give only levels, and not each signal's modulation, symbol rate and Es/N0",
     )
-    signals.add_argument(
-        "--constellation",
-        default="auto",
-        metavar="NAME",
-        help="what the signals may be: a name such as bpsk; several, with commas; or auto",
-    )
+    add_constellation_flags(signals)
     signals.add_argument(
         "--false-alarms",
         type=_options.fraction,

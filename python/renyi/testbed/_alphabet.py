@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._constellations import VARIANTS, describe
+from .._constellations import VARIANTS, Weighted, weighted
 from .._constellations import constellation as named
 
 
@@ -19,13 +19,13 @@ class Alphabet:
     @classmethod
     def of(cls, constellation: Any, probabilities: ArrayLike | None = None) -> "Alphabet":
         """From any form of one constellation that `renyi.snr` takes."""
-        given = describe(constellation, probabilities)[0]
+        given = weighted(constellation, probabilities)
         if isinstance(given, str):
             if "," in given or given.strip().lower() == "auto":
                 raise ValueError(f"the testbed needs one constellation, not the choice {given!r}")
-            given = named(VARIANTS.get(given.lower(), given)).tolist(), [], given
-        points = np.array(given[0], complex)
-        shares = np.array(given[1] or np.ones(len(points)))
+            given = Weighted(named(VARIANTS.get(given.lower(), given)).tolist(), [], given)
+        points = np.array(given.points, complex)
+        shares = np.array(given.probabilities or np.ones(len(points)))
         if shares.shape != points.shape:
             raise ValueError(f"there are {len(points)} points but {len(shares)} probabilities")
         if not (np.isfinite(shares).all() and (shares >= 0).all()):

@@ -5,6 +5,8 @@
 #include "core/snr/checks/window.h"
 #include "core/snr/fit/disturbances.h"
 #include "core/snr/fit/doubts.h"
+#include "core/snr/fit/keying.h"
+#include "core/snr/fit/relock.h"
 
 namespace renyi::snr {
 
@@ -98,7 +100,7 @@ void Fitter::climb(Hypothesis& hypothesis, const Estimate& start, std::optional<
 void Fitter::try_plain(Hypothesis& hypothesis, double snr_db, std::optional<double> to_beat) {
     // A short burst's radii can hide a strong signal, so look again as if it were one. And where
     // the periodogram lacks a peak that should be twice as high as needed, try the sturdiest line.
-    constexpr std::size_t short_burst = 200, most_relocked = 400;
+    constexpr std::size_t short_burst = 200, most_relocked = 600;
     constexpr double strong_db = 19, plain_line = 30, weakest_start_db = -3;
     hypothesis.plain.reset();
     const EnvelopeModel& envelope = hypothesis.model->envelope();
@@ -121,41 +123,7 @@ void Fitter::try_plain(Hypothesis& hypothesis, double snr_db, std::optional<doub
     const double noise = noise_share(std::max(snr_db, weakest_start_db));
     const Track first = hypothesis.tracks[0].size <= most_relocked ? hypothesis.tracks[0] : Track{};
     climb(hypothesis, {1 - noise, noise, 0}, to_beat);
-    if (first.size == d_flat.size) relock(hypothesis, first);
-}
-
-/// A few hundred symbols show the carrier too roughly for a dense lattice, and the climb may stop a
-/// place off. So it starts again from carriers around the `first`.
-void Fitter::relock(Hypothesis& hypothesis, const Track& first) {
-    constexpr double dense_collision = 1.0 / 100;
-    const Model& model = *hypothesis.model;
-    // Symbols on the wrong points leave an error of more than this share of the squared spacing.
-    constexpr double least_false_error = 1.0 / 60;
-    const auto is_sure = [&] {
-        return hypothesis.plain->noise <
-               least_false_error * model.spacing() * hypothesis.plain->signal;
-    };
-    if (model.collision() > dense_collision || is_sure()) return;
-    // The fourth power of square QAM gives the phase to about this many radians.
-    const double step = 0.35 / std::sqrt(first.size);
-    const double noise = model.spacing() / 12;  // the points then just begin to merge
-    climb(hypothesis, Estimate(*hypothesis.plain), -HUGE_VAL);
-    auto best = std::pair(hypothesis.tracks, *hypothesis.plain);
-    const int most_slope = d_options.carrier_locked ? 0 : 3;
-    for (int slope = -most_slope; slope <= most_slope && !is_sure(); ++slope) {
-        for (int turn = -2; turn <= 2; ++turn) {
-            Track& track = hypothesis.tracks[0] = first;
-            track.frequency += slope * 1.5 * step / (M_PI * first.size);
-            for (double& phase : track.phases) phase += (turn - 1.5 * slope) * step;
-            climb(hypothesis, {1 - noise, noise, 0}, best.second.log_likelihood);
-            // So many starts find a slightly better fit by chance alone.
-            if (hypothesis.plain->log_likelihood >
-                best.second.log_likelihood + price_per_parameter) {
-                best = {hypothesis.tracks, *hypothesis.plain};
-            }
-        }
-        std::tie(hypothesis.tracks, hypothesis.plain) = best;
-    }
+    relock(d_climb, d_window, first, d_options.carrier_locked, hypothesis);
 }
 
 /// Fits the plain model of each plausible candidate, and returns the likeliest.
@@ -285,6 +253,7 @@ Fit Fitter::fit() {
     fit.std_db = std::hypot(
         span_ties(claims, fit), several() ? disguise_db(fit) : 0,
         fit.stretches.empty() ? unseen_phase_noise_db(d_hypotheses, d_flat.size, fit) : 0);
+    claim_mean(d_window, *best, fit);
     return fit;
 }
 

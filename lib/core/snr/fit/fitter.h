@@ -25,6 +25,8 @@ public:
     Examiner& examiner() { return d_examiner; }
     const Hypothesis& simplest() const { return d_hypotheses.front(); }
 
+    const SnrOptions& options() const { return d_options; }
+
 private:
     bool several() const { return d_hypotheses.size() > 1; }
     void fit_radii(std::vector<Hypothesis>& hypotheses, bool whole);
@@ -32,7 +34,6 @@ private:
     void choose_centre();
     void find_carrier(Hypothesis& hypothesis, const std::vector<Harmonic>& harmonics);
     void climb(Hypothesis& hypothesis, const Estimate& start, std::optional<double> to_beat);
-    void relock(Hypothesis& hypothesis, const Track& first);
     void try_plain(Hypothesis& hypothesis, double snr_db, std::optional<double> to_beat);
     Hypothesis& identify(std::vector<Hypothesis>& hypotheses, std::vector<Claim>& claims);
     bool set_disturbances_aside(Hypothesis& hypothesis);

@@ -18,6 +18,8 @@ struct Hypothesis {
     std::size_t family = 0;
     /// What it gives up to simpler candidates, in log likelihood, so that they win a near tie.
     double handicap = 0;
+    /// Candidates that are this one plus a mean, and share its fit: their places and models.
+    std::vector<std::pair<std::size_t, std::shared_ptr<const Model>>> keyed;
     std::optional<Alphabet> alphabet;  ///< made on first use
 
     bool plausible = true;

@@ -5,18 +5,29 @@
 
 #include "core/dsp/laws.h"
 #include "core/snr/checks/window.h"
+#include "core/snr/fit/keying.h"
 
 namespace renyi::snr {
 namespace {
 
 /// Each step to a less simple candidate costs odds of 1.2 to 1.
 constexpr double handicap_per_place = 0.2;
+/// Of constellations such as 4PAM that favour one axis: odds of 50 to 1 against BPSK.
+constexpr double rarity = 4;
 /// Odds of 400 to 1 for a family's plain member, whose name most users expect.
 constexpr double plain_head_start = 6;
 
 /// A code rate's name is its family's, a hyphen and the rate.
 bool is_variant(const Constellation& constellation) {
     return constellation.name().find('-') != std::string::npos;
+}
+
+bool differ_in_radii_only(const std::vector<std::complex<double>>& a,
+                          const std::vector<std::complex<double>>& b) {
+    return std::equal(a.begin(), a.end(), b.begin(), b.end(), [](auto x, auto y) {
+        const auto product = x * std::conj(y);
+        return std::abs(product.imag()) < 1e-9 * product.real();
+    });
 }
 
 }  // namespace
@@ -43,13 +54,24 @@ std::vector<Hypothesis> hypotheses_for(const std::vector<Constellation>& candida
     };
     std::sort(hypotheses.begin(), hypotheses.end(),
               [&](auto& a, auto& b) { return key(a) < key(b); });
-    const auto name = [&](std::size_t i) { return candidates[hypotheses[i].candidate].name(); };
+    for (std::size_t i = hypotheses.size(); i-- > 0;) {
+        const auto twin = std::find_if(hypotheses.begin(), hypotheses.end(), [&](auto& other) {
+            return is_twin(*hypotheses[i].model, *other.model);
+        });
+        if (twin == hypotheses.end()) continue;
+        twin->keyed.emplace_back(hypotheses[i].candidate, hypotheses[i].model);
+        hypotheses.erase(hypotheses.begin() + i);
+    }
+    const auto points = [&](std::size_t i) -> auto& {
+        return candidates[hypotheses[i].candidate].points();
+    };
     for (std::size_t i = 0; i < hypotheses.size(); ++i) {
-        hypotheses[i].family = i;
-        for (std::size_t j = 0; j < i; ++j) {
-            if (name(i).rfind(name(j) + "-", 0) == 0) hypotheses[i].family = j;
-        }
-        hypotheses[i].handicap = handicap_per_place * i;
+        std::size_t head = 0;
+        while (head < i && !differ_in_radii_only(points(head), points(i))) ++head;
+        hypotheses[i].family = head;
+        hypotheses[i].handicap =
+            handicap_per_place * i +
+            (hypotheses[i].symmetry() == 2 && points(i).size() > 2 ? rarity : 0);
     }
     return hypotheses;
 }
@@ -62,7 +84,8 @@ std::vector<Constellation> rivals_of(const std::vector<Constellation>& candidate
                    (candidate.name() == "custom" ||
                     candidate.name().rfind(standard.name(), 0) == 0);
         };
-        if (!is_variant(standard) && std::none_of(candidates.begin(), candidates.end(), is_kin))
+        if (!is_variant(standard) && std::norm(standard.mean()) < 1e-9 &&
+            std::none_of(candidates.begin(), candidates.end(), is_kin))
             rivals.push_back(standard);
     }
     return rivals;

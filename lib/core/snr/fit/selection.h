@@ -6,7 +6,8 @@
 
 namespace renyi::snr {
 
-/// Simplest first, in an order that does not depend on the list's.
+/// Simplest first, in an order that does not depend on the list's. A candidate that is another plus
+/// a mean is listed with that one.
 std::vector<Hypothesis> hypotheses_for(const std::vector<Constellation>& candidates);
 
 /// The standard constellations that are none of the candidates, and no code rate of one.

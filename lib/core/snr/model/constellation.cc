@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <stdexcept>
 
@@ -44,19 +45,21 @@ Constellation::Constellation(const std::vector<std::complex<double>>& points,
     for (const auto point : points) peak = std::max(peak, std::abs(point));
     if (peak == 0) throw std::invalid_argument("the constellation's points are all zero");
 
+    constexpr double resolution = 1e6;  // points that agree to six digits are one
+    std::map<std::pair<long, long>, std::size_t> places;
     double total = 0, power = 0;
     for (std::size_t i = 0; i < points.size(); ++i) {
         const double p = probabilities.empty() ? 1 : probabilities[i];
         if (p == 0) continue;
         const auto point = points[i] / peak;
-        const auto same = std::find_if(d_points.begin(), d_points.end(), [&](auto other) {
-            return std::norm(other - point) < 1e-12;
-        });
-        if (same == d_points.end()) {
+        const auto [same, is_new] = places.try_emplace(
+            {std::lround(point.real() * resolution), std::lround(point.imag() * resolution)},
+            d_points.size());
+        if (is_new) {
             d_points.push_back(point);
             d_probabilities.push_back(p);
         } else {
-            d_probabilities[same - d_points.begin()] += p;
+            d_probabilities[same->second] += p;
         }
         total += p;
         power += p * std::norm(point);

@@ -3,47 +3,20 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cmath>
+#include <numeric>
+#include <regex>
 #include <sstream>
 #include <stdexcept>
+
+#include "core/snr/model/standard_points.h"
 
 namespace renyi {
 namespace {
 
-using Points = std::vector<std::complex<double>>;
+using snr::standard_points;
+using Entries = std::vector<const snr::StandardPoints*>;
 
-void add_ring(Points& points, int count, double radius, double first_angle) {
-    for (int i = 0; i < count; ++i) {
-        points.push_back(std::polar(radius, first_angle + 2 * M_PI * i / count));
-    }
-}
-
-Points psk(int count, double first_angle = 0) {
-    Points points;
-    add_ring(points, count, 1, first_angle);
-    return points;
-}
-
-/// A square grid, less a square of `corner` by `corner` points at each corner.
-Points qam(int side, int corner = 0) {
-    Points points;
-    for (int i = 1 - side; i < side; i += 2) {
-        for (int q = 1 - side; q < side; q += 2) {
-            if (std::min(std::abs(i), std::abs(q)) < side - 2 * corner) points.emplace_back(i, q);
-        }
-    }
-    return points;
-}
-
-/// DVB-S2's rings of 4, 12 and (if `outer` is given) 16 points, by radius over the innermost.
-Points apsk(double middle, double outer = 0) {
-    Points points = psk(4, M_PI / 4);
-    add_ring(points, 12, middle, M_PI / 12);
-    if (outer > 0) add_ring(points, 16, outer, 0);
-    return points;
-}
-
-/// Lower case, without the separators that people put in names.
+/// Lower case, without the separators that people put in names, and in the usual spelling.
 std::string key_of(const std::string& name) {
     std::string key;
     for (const unsigned char c : name) {
@@ -51,88 +24,118 @@ std::string key_of(const std::string& name) {
             key += static_cast<char>(std::tolower(c));
         }
     }
+    for (const std::string family : {"qam", "psk", "apsk", "pam"}) {  // qam16 for 16qam
+        if (key.rfind(family, 0) == 0) key = key.substr(family.size()).append(family);
+    }
+    if (key == "2psk" || key == "dbpsk" || key == "2pam") return "bpsk";
+    if (key == "4psk" || key == "4qam" || key == "dqpsk") return "qpsk";
     return key;
 }
 
-/// Simplest first: where the samples can't decide, "auto" names the earlier one.
-const std::vector<Constellation>& standard() {
-    static const std::vector<Constellation> all = [] {
-        const std::pair<const char*, Points> table[] = {
-            {"bpsk", {1, -1}},
-            {"qpsk", psk(4, M_PI / 4)},
-            {"8psk", psk(8)},
-            {"16psk", psk(16)},
-            {"16qam", qam(4)},
-            {"16apsk", apsk(2.85)},
-            {"32apsk", apsk(2.84, 5.27)},
-            {"32qam", qam(6, 1)},
-            {"64qam", qam(8)},
-            {"128qam", qam(12, 2)},
-            {"256qam", qam(16)},
-            {"1024qam", qam(32)},
-            // Ring ratios by code rate, from ETSI EN 302 307-1.
-            {"16apsk-2/3", apsk(3.15)},
-            {"16apsk-3/4", apsk(2.85)},
-            {"16apsk-4/5", apsk(2.75)},
-            {"16apsk-5/6", apsk(2.70)},
-            {"16apsk-8/9", apsk(2.60)},
-            {"16apsk-9/10", apsk(2.57)},
-            {"32apsk-3/4", apsk(2.84, 5.27)},
-            {"32apsk-4/5", apsk(2.72, 4.87)},
-            {"32apsk-5/6", apsk(2.64, 4.64)},
-            {"32apsk-8/9", apsk(2.54, 4.33)},
-            {"32apsk-9/10", apsk(2.53, 4.30)},
-        };
-        std::vector<Constellation> made;
-        for (const auto& [name, points] : table)
-            made.emplace_back(points, std::vector<double>(), name);
-        return made;
-    }();
-    return all;
+template <class Test>
+Entries entries_where(const Test& test) {
+    Entries found;
+    for (const auto& entry : standard_points()) {
+        if (test(entry)) found.push_back(&entry);
+    }
+    return found;
+}
+
+Entries with_key(const std::string& key) {
+    return entries_where([&](auto& entry) { return key_of(entry.name) == key; });
+}
+
+/// The code rates that a plain name has.
+Entries rates_of(const std::string& key) {
+    return entries_where([&](auto& entry) { return entry.name.rfind(key + "-", 0) == 0; });
+}
+
+std::string names_of(const Entries& entries) {
+    std::string text;
+    for (const auto* entry : entries) text += " " + entry->name;
+    return text;
 }
 
 std::string advice(const std::string& key) {
     const auto has = [&](const char* part) { return key.find(part) != std::string::npos; };
-    if (has("oqpsk")) {
-        return "OQPSK staggers I and Q. Recover the carrier, delay I by half a symbol, and use "
-               "'qpsk'";
-    }
-    if (has("fsk") || has("msk") || has("cpm")) {
-        return "frequency modulations have no fixed points. Compare the power in the signal's band "
-               "with that of an empty band instead, for example with robust_power_c";
+    if (has("oqpsk") || has("fsk") || has("msk") || has("cpm")) {
+        return "it has no fixed points at one sample per symbol. Give the oversampled signal to "
+               "waveform_snr, its block, or the command with --symbol-rate";
     }
     if (has("ofdm")) return "equalise the subcarriers, and name the constellation that they carry";
     if (has("pi4") || has("pi2")) {
         return "its turn per symbol acts as a carrier offset. Use 'qpsk' or 'bpsk', with the "
                "carrier search on";
     }
-    std::string text = "give an array of points, 'auto', or one of";
-    for (const auto& known : standard()) text += " " + known.name();
-    return text;
+    return "give an array of points, or one of auto dvbs2 dvbs2x" +
+           names_of(entries_where(
+               [](auto& entry) { return entry.name.find('-') == std::string::npos; })) +
+           " 8apsk 64apsk 128apsk 256apsk";
+}
+
+/// One constellation, or those of a group.
+Entries look_up(const std::string& name) {
+    const std::string key = key_of(name);
+    for (std::size_t i = 0; i < snr::group_names.size(); ++i) {
+        if (key == snr::group_names[i])
+            return entries_where([&](auto& entry) { return entry.groups[i]; });
+    }
+    if (Entries exact = with_key(key); !exact.empty()) return exact;
+
+    const CodedName coded = split_code_rate(name);
+    const std::string plain = key_of(coded.name);
+    Entries rates = rates_of(plain);
+    if (rates.empty() && coded.denominator > 0) return look_up(coded.name);
+    if (rates.empty())
+        throw std::invalid_argument("unknown constellation '" + name + "': " + advice(key));
+    if (coded.denominator == 0) return rates;
+    const std::string rate = std::to_string(coded.numerator) + std::to_string(coded.denominator);
+    for (const std::string& suffix :
+         {key_of(coded.suffix), std::string(coded.suffix.empty() ? "l" : "")}) {
+        if (Entries exact = with_key(std::string(plain).append(rate).append(suffix));
+            !exact.empty())
+            return exact;
+    }
+    throw std::invalid_argument("unknown constellation '" + name + "': the rings of " + plain +
+                                " depend on the code rate, which is one of" + names_of(rates));
 }
 
 }  // namespace
 
+CodedName split_code_rate(const std::string& text) {
+    constexpr std::size_t longest = 80;  // the matcher recurses on each character
+    static const std::regex pattern(
+        R"((.*?[^\s_-])[\s_-]*(?:rate|r)?\s*([1-9]\d{0,2})\s*[/_]\s*([1-9]\d{0,2})[\s_-]*(l|short)?\s*)",
+        std::regex::icase);
+    std::smatch match;
+    if (text.size() > longest || !std::regex_match(text, match, pattern)) return {text, 0, 0, ""};
+    const int numerator = std::stoi(match[2]), denominator = std::stoi(match[3]);
+    if (numerator > denominator) return {text, 0, 0, ""};
+    const int common = std::gcd(numerator, denominator);
+    return {match[1], numerator / common, denominator / common, match[4]};
+}
+
 Constellation Constellation::named(const std::string& name) {
-    std::string key = key_of(name);
-    for (const std::string family : {"qam", "psk", "apsk"}) {  // qam16 for 16qam
-        if (key.rfind(family, 0) == 0) key = key.substr(family.size()).append(family);
+    const Entries entries = look_up(name);
+    if (entries.size() > 1) {
+        throw std::invalid_argument(
+            "'" + name + "' is a choice among several constellations:" + names_of(entries));
     }
-    if (key == "2psk" || key == "dbpsk") key = "bpsk";
-    if (key == "4psk" || key == "4qam" || key == "dqpsk") key = "qpsk";
-    for (const auto& known : standard()) {
-        if (key_of(known.name()) == key) return known;
-    }
-    throw std::invalid_argument("unknown constellation '" + name + "': " + advice(key));
+    return Constellation(entries[0]->points, {}, entries[0]->name);
 }
 
 std::vector<Constellation> candidates(const std::string& names) {
-    if (key_of(names) == "auto") return standard();
-    std::vector<Constellation> found;
+    Entries entries;
     std::istringstream list(names + ",");
     for (std::string name; std::getline(list, name, ',');) {
-        if (found.empty() || !key_of(name).empty()) found.push_back(Constellation::named(name));
+        if (!entries.empty() && key_of(name).empty()) continue;
+        for (const auto* entry : look_up(name)) {
+            if (std::count(entries.begin(), entries.end(), entry) == 0) entries.push_back(entry);
+        }
     }
+    std::vector<Constellation> found;
+    for (const auto* entry : entries)
+        found.emplace_back(entry->points, std::vector<double>(), entry->name);
     return found;
 }
 

@@ -77,8 +77,8 @@ class LinearReceiver:
             constellation = ",".join(_constellations.VARIANTS.get(name, name) for name in names)
         self._estimate, self._fit = SnrReader(constellation), SymbolFitter(constellation)
         self._may_be_offset = "qpsk" in self._fit.names
-        candidate = _constellations.describe(constellation)[0]
-        self._points = None if isinstance(candidate, str) else len(candidate[0])
+        candidate = _constellations.weighted(constellation)
+        self._points = None if isinstance(candidate, str) else len(candidate.points)
         self._has_mean = self._points is not None and has_mean(*candidate[:2])
         self.tuning = tuning
         self.last_center: float | None = None

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/io_signature.h>
 #include <gnuradio/renyi/probe_snr_c.h>
+#include <gnuradio/renyi/probe_snr_f.h>
 
 #include "blocks/report.h"
 #include "blocks/snr_block.h"
@@ -8,13 +9,16 @@
 namespace gr::renyi {
 namespace {
 
-class probe_snr_c_impl final : public probe_snr_c, public snr_block {
+class probe_snr_impl final : public probe_snr_c, public probe_snr_f, public snr_block {
 public:
-    probe_snr_c_impl(const SnrSettings& settings, const std::string& length_key,
-                     const std::string& constellation_key)
-        : gr::block("probe_snr_c", io_signature::make(1, 1, settings.vlen * sizeof(gr_complex)),
+    probe_snr_impl(const SnrSettings& settings, const std::string& length_key,
+                   const std::string& constellation_key)
+        : gr::block(settings.real ? "probe_snr_f" : "probe_snr_c",
+                    io_signature::make(
+                        1, 1, settings.real ? sizeof(float) : settings.vlen * sizeof(gr_complex)),
                     io_signature::make(0, 1, settings.vlen * sizeof(float))),
           snr_block(*this, settings),
+          d_real(settings.real),
           d_length_key(length_key.empty() ? pmt::PMT_NIL : pmt::mp(length_key)),
           d_constellation_key(constellation_key.empty() ? pmt::PMT_NIL
                                                         : pmt::mp(constellation_key)) {
@@ -36,6 +40,12 @@ public:
         const std::size_t available = ninput_items[0];
         d_out = outputs.empty() ? nullptr : static_cast<float*>(outputs[0]);
         d_produced = 0;
+        const void* input = inputs[0];
+        if (d_real) {
+            d_widened.assign(static_cast<const float*>(input),
+                             static_cast<const float*>(input) + available);
+            input = d_widened.data();
+        }
         // A flowgraph that is started again counts from 0, and its partial frame is lost.
         if (d_frame_offset + d_frame.size() / d_results.size() != start) d_frame_length = 0;
         d_tags.clear();
@@ -58,8 +68,8 @@ public:
             }
             for (; tag != next; ++tag) take_tag(*tag);
             const std::size_t end = tag == d_tags.end() ? available : tag->offset - start;
-            taken = framed() ? feed_frame(inputs[0], taken, end)
-                             : feed_window(inputs[0], taken, end, position);
+            taken =
+                framed() ? feed_frame(input, taken, end) : feed_window(input, taken, end, position);
         }
         consume_each(static_cast<int>(taken));
         return d_out == nullptr ? 0 : d_produced;
@@ -138,9 +148,10 @@ private:
     }
 
     const std::array<pmt::pmt_t, 3> d_ports{pmt::mp("snr"), pmt::mp("signal"), pmt::mp("noise")};
+    const bool d_real;
     const pmt::pmt_t d_length_key, d_constellation_key;
 
-    std::vector<gr_complex> d_frame;
+    std::vector<gr_complex> d_widened, d_frame;
     std::size_t d_frame_length = 0;  ///< 0 between frames
     std::uint64_t d_frame_offset = 0;
 
@@ -161,13 +172,22 @@ probe_snr_c::sptr probe_snr_c::make(const std::vector<::renyi::Constellation>& c
         throw std::invalid_argument("vlen must be from 1 to " + std::to_string(max_vlen) +
                                     ", not " + std::to_string(vlen));
     }
-    return gnuradio::make_block_sptr<probe_snr_c_impl>(SnrSettings{candidates,
-                                                                   {carrier_locked, lags, refine},
-                                                                   window,
-                                                                   hop,
-                                                                   smoothing,
-                                                                   static_cast<std::size_t>(vlen)},
-                                                       length_tag_key, constellation_tag_key);
+    return gnuradio::make_block_sptr<probe_snr_impl>(SnrSettings{candidates,
+                                                                 {carrier_locked, lags, refine},
+                                                                 window,
+                                                                 hop,
+                                                                 smoothing,
+                                                                 static_cast<std::size_t>(vlen)},
+                                                     length_tag_key, constellation_tag_key);
+}
+
+probe_snr_f::sptr probe_snr_f::make(const std::vector<::renyi::Constellation>& candidates,
+                                    std::int64_t window, std::int64_t hop, std::int64_t lags,
+                                    bool refine, const std::string& length_tag_key,
+                                    std::int64_t smoothing) {
+    const SnrSettings settings{candidates, {true, lags, refine}, window, hop, smoothing, 1, true};
+    settings.check();
+    return gnuradio::make_block_sptr<probe_snr_impl>(settings, length_tag_key, "");
 }
 
 }  // namespace gr::renyi
