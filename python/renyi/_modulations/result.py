@@ -15,7 +15,7 @@ from .._constellations import VARIANTS, constellation
 from .._snr.fields import KINDS, Cause, Impairment, Status, Words
 from .._snr.pool import POOLED, Pool
 from .._snr.result import READINGS, SnrResult, changed, stacked, with_gain
-from .._snr.values import Bools, Floats
+from .._snr.values import Floats
 from .._units import DB
 from .tuning import SHORTEST
 

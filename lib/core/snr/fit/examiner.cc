@@ -209,12 +209,15 @@ Fit Examiner::examine(const ScaledWindow& window, simd::Span flat, Hypothesis& h
                 stretch.signal = std::max(d_aligned.power_of(x, track) - stretch.error, 1e-9);
             }
         }
-        // The plain fit's sums go with its own SNR. Fast phase noise is jitter too.
+        // The plain fit's sums go with its own SNR. Fast phase noise is jitter too, of which a loop
+        // follows about half.
         stretch.jitter =
             loop_jitter(own, track, fit.information(plain.noise), plain.signal / plain.noise);
         if (stretch.terms.has(Check::phase_noise)) {
-            stretch.jitter += stretch.terms.powers(
-                fit.alphabet->moments)[static_cast<int>(Impairment::phase_noise)];
+            stretch.jitter +=
+                stretch.terms.powers(
+                    fit.alphabet->moments)[static_cast<int>(Impairment::phase_noise)] /
+                2;
         }
         fit.evidence += stretch.log_likelihood;
         fit.stretches.push_back(std::move(stretch));

@@ -79,7 +79,9 @@ class LinearReceiver:
         self._may_be_offset = "qpsk" in self._fit.names
         candidate = _constellations.weighted(constellation)
         self._points = None if isinstance(candidate, str) else len(candidate.points)
-        self._has_mean = self._points is not None and has_mean(*candidate[:2])
+        self._has_mean = not isinstance(candidate, str) and has_mean(
+            candidate.points, candidate.probabilities
+        )
         self.tuning = tuning
         self.last_center: float | None = None
         """In Hz."""
