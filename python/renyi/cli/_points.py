@@ -9,7 +9,11 @@ from typing import Any
 from .._constellations import Weighted
 
 _MAX_BYTES = 2**20
-_COLUMNS = {"i": "i|re|real|x|in-?phase", "q": "q|im|imag|imaginary|y|quadrature", "p": "p|prob.*"}
+_COLUMNS = {
+    "i": "i|re|real|x|in-?phase",
+    "q": "q|im|imag|imaginary|y|quadrature",
+    "p": "p|prob.*|count|weight|share",
+}
 
 
 def add_constellation_flags(group: Any) -> None:
@@ -46,48 +50,59 @@ def _points_flag(name: str) -> Weighted:
 
 def read_points(text: str) -> Weighted:
     """Rows of I, Q and perhaps a probability. A header may name them in another order."""
-    lines = [line.partition("#")[0].replace("\N{MINUS SIGN}", "-") for line in text.splitlines()]
+    lines = [line.strip(" ") for line in text.lower().replace("\N{MINUS SIGN}", "-").splitlines()]
+    last = next((line for line in reversed(lines) if re.search(r"\d", line)), "")
     # Where semicolons or tabs part the cells, a comma is a decimal mark.
-    delimiter = next((mark for mark in ";\t|," if any(mark in line.strip() for line in lines)), " ")
-    header: list[str] = []
-    rows: list[list[complex]] = []
+    delimiter = next((mark for mark in ";\t|," if mark in last.strip()), " ")
+    places: dict[str, int] = {}
+    rows: list[dict[str, complex]] = []
     for number, row in enumerate(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 1):
-        cells = [cell.strip().lower() for cell in row if cell.strip()]
-        values = [_number(cell) for cell in cells]
-        if not rows and all(value is None for value in values):
-            header = cells or header
-        elif None in values:
-            raise ValueError(f"line {number}: {cells[values.index(None)]!r} is not a number")
-        elif rows and cells and len(cells) != len(rows[0]):
-            raise ValueError(f"line {number} has {len(cells)} numbers, not {len(rows[0])}")
-        elif cells:
-            rows.append([value for value in values if value is not None])
+        cells = [cell.strip() for cell in row]
+        if not rows and (lines[number - 1][:2] == "# " or all(_number(c) is None for c in cells)):
+            places = _places([cell.lstrip("# ") for cell in cells if cell != "#"]) or places
+        elif any(cells):
+            rows.append(_row(number, cells, places))
+            if rows[-1].keys() != rows[0].keys():
+                raise ValueError(f"line {number} has other columns than the first row of numbers")
     if not rows:
         raise ValueError("it holds no points")
-    return _from_columns(header, [list(column) for column in zip(*rows, strict=True)])
+    points = [row["i"] + 1j * row.get("q", 0) for row in rows]
+    return Weighted(points, [row["p"].real for row in rows if "p" in row], "custom")
+
+
+def _places(titles: list[str]) -> dict[str, int]:
+    """Where a header puts the columns, if it names that of I."""
+    places = {
+        key: place
+        for place, title in enumerate(titles)
+        for key, names in _COLUMNS.items()
+        if re.fullmatch(names, title)
+    }
+    return places if "i" in places else {}
+
+
+def _row(number: int, cells: list[str], places: dict[str, int]) -> dict[str, complex]:
+    if not places:
+        cells = [cell for cell in cells if cell]
+        order = "ip" if cells[0].rstrip(")")[-1:] in ("i", "j") else "iqp"
+        if len(cells) > len(order):
+            raise ValueError("its columns are unclear: head them I, Q and probability")
+        places = dict(zip(order, range(len(cells)), strict=False))
+    values = {}
+    for key, place in places.items():
+        cell = cells[place] if place < len(cells) else ""
+        if (value := _number(cell)) is None:
+            raise ValueError(f"line {number}: {cell!r} is not a number")
+        values[key] = value
+    return values
 
 
 def _number(cell: str) -> complex | None:
-    """Also in the forms 1+2j, 1 + 2i and 25%."""
+    """Also in the forms 1+2j, 1 + 2i and 25%. Brackets may mean a minus, so are refused."""
     text = re.sub(r"(?<=[\d.])i\b", "j", re.sub(r"\s*([-+%])\s*", r"\1", cell)).replace(",", ".")
+    if not re.search(r"\d", text) or ("(" in text and "j" not in text):
+        return None
     try:
-        return complex(text.rstrip("%")) if re.search(r"\d", text) else None
+        return complex(text.rstrip("%"))
     except ValueError:
         return None
-
-
-def _from_columns(header: list[str], columns: list[list[complex]]) -> Weighted:
-    order = "ip" if any(value.imag for value in columns[0]) else "iqp"
-    named = {
-        key: column
-        for title, column in zip(header, columns, strict=False)
-        for key, titles in _COLUMNS.items()
-        if re.fullmatch(titles, title)
-    }
-    if "i" not in named or len(header) != len(columns):
-        if len(columns) > len(order) or (named and order == "iqp"):
-            raise ValueError("its columns are unclear: head them I, Q and probability")
-        named = dict(zip(order, columns, strict=False))
-    quadrature = named.get("q", [0] * len(named["i"]))
-    points = [i + 1j * q for i, q in zip(named["i"], quadrature, strict=True)]
-    return Weighted(points, [p.real for p in named.get("p", [])], "custom")

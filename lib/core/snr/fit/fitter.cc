@@ -180,7 +180,7 @@ void Fitter::contest(const Hypothesis& first, Fit& best, std::vector<Claim>& cla
     for (auto& hypothesis : d_hypotheses) {
         const bool heads_family = &d_hypotheses[hypothesis.family] == &hypothesis;
         if (&hypothesis == &first || !heads_family) continue;
-        if (!could_beat(*hypothesis.model, best)) continue;
+        if (!could_beat(*hypothesis.model, best, *first.model)) continue;
         try_plain(hypothesis, hypothesis.envelope.snr_db(), -HUGE_VAL);
         if (!hypothesis.plain) continue;
         Fit fit = d_examiner.examine(d_window, d_flat, hypothesis, best.evidence);

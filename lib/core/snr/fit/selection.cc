@@ -120,8 +120,8 @@ void screen(std::vector<Hypothesis>& hypotheses, std::size_t samples) {
     }
 }
 
-bool could_beat(const Model& model, const Fit& best) {
-    const double denser = best.model->collision() / model.collision();
+bool could_beat(const Model& model, const Fit& best, const Model& first) {
+    const double denser = std::min(best.model->collision(), first.collision()) / model.collision();
     if (denser <= 1) return true;
     // Terms on more points than 256QAM's cost much, and leave them merged. More than one step up
     // from a fit that nothing objects to would need the same error to hide far more.

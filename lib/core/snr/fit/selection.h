@@ -17,8 +17,9 @@ std::vector<Constellation> rivals_of(const std::vector<Constellation>& candidate
 /// the best of them goes on, with a head start for the plain one.
 void screen(std::vector<Hypothesis>& hypotheses, std::size_t samples);
 
-/// Whether this model, given its own terms, could fit better than `best` does.
-bool could_beat(const Model& model, const Fit& best);
+/// Whether this model, given its own terms, could fit better than `best` does. `first` is the
+/// model that the plain fits chose.
+bool could_beat(const Model& model, const Fit& best, const Model& first);
 
 /// Terms that hold a third of the signal's power could turn any points into any others.
 bool is_credible(const Fit& fit);
