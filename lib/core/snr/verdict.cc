@@ -53,10 +53,7 @@ double error_bar(const Fit& fit, const Findings& findings) {
         const Finding& finding = findings[check];
         if (finding.log_p < std::log(suspicious)) doubt_db = std::max(doubt_db, finding.effect_db);
     }
-    const Finding& power = findings[Check::power_of_points];
-    const bool power_in_doubt = power.significant() && !acts(Check::power_of_points, power);
-    return std::fmin(std::hypot(fit.std_db, doubt_db / 2, power_in_doubt ? power.effect_db / 2 : 0),
-                     max_std_db);
+    return std::fmin(std::hypot(fit.std_db, doubt_db / 2), max_std_db);
 }
 
 Impairments impairments_of(const ScaledWindow& window, const Fit& fit, const Evidence& evidence) {

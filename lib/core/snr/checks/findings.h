@@ -69,7 +69,7 @@ inline constexpr std::array<CheckRule, check_count> check_rules{{
     {"interference", least_term_db},
     {"structure", least_term_db},
     {"whiteness", least_term_db},
-    {"power_of_points", tolerable_db},
+    {"power_of_points", least_term_db},
     {"grid", tolerable_db},
     {"rails", tolerable_db},
     {"bare_carrier", 5},  // one tone holds 70% of the signal, where 90% ones give 64%
