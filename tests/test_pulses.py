@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import soundfile
 from scipy import signal
 
 import renyi
@@ -107,3 +108,11 @@ def test_a_carrier_that_sweeps_its_own_width_in_a_window_is_read(seconds, snr_db
     x = received(rng, clean, snr_db, 20, 1150 / 2400 * np.arange(len(clean)) / 48_000)
     result = renyi.waveform_snr(x, "auto", 48_000, symbol_rate=symbol_rate)
     assert (result.constellation, result.snr_db) == ("bpsk", pytest.approx(snr_db, abs=0.3))
+
+
+@pytest.mark.parametrize("symbol_rate", [5250, None])
+def test_aero_reads_as_its_demodulators_symbols_do(recordings, symbol_rate):
+    audio, rate = soundfile.read(recordings / "iq" / "10.5k_sample.ogg", 200_000)
+    result = renyi.waveform_snr(audio, "auto", rate, symbol_rate=symbol_rate)
+    assert (result.constellation, round(result.symbol_rate)) == ("oqpsk", 5250)
+    assert result.snr_db == pytest.approx(16.3, abs=0.4)

@@ -102,10 +102,13 @@ class Equaliser:
     Each stream's taps run from the middle out, so a short filter is the start of a longer one.
     """
 
-    def __init__(self, streams: Sequence[Stream], fitter: Fitter) -> None:
+    def __init__(
+        self, streams: Sequence[Stream], fitter: Fitter, most_foreseen: float = _MOST_FORESEEN
+    ) -> None:
         from scipy.linalg.lapack import ztrtri
 
         self._fitter, self._span = fitter, streams[0].span
+        self._most_foreseen = most_foreseen
         self._rows = np.concatenate([delayed(values, lags_to(span)) for values, span in streams])
         self._ends = np.cumsum([2 * span + 1 for _, span in streams])
         gram = gram_of(self._rows)
@@ -205,7 +208,7 @@ class Equaliser:
         if fit.result.status not in READINGS:
             return None
         foreseen = foreseen_share(fit, self._span) * 10 ** (-fit.result.snr_db / 10)
-        if foreseen > _MOST_FORESEEN:
+        if foreseen > self._most_foreseen:
             return None
         return Equalised(y, fit, taps, DB * (optimism + foreseen))
 

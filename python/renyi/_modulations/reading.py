@@ -17,10 +17,11 @@ from .choice import Choice, Merit, is_found, merit_of, offers
 from .family import NO_SYMBOLS, Guess, Receiver, Window
 from .frequency import FREQUENCY
 from .linear import LINEAR
+from .on_off import ON_OFF
 from .result import FrontCause, refused, unread
-from .tuning import CHUNK, GUARD, SHORTEST, Tuning
+from .tuning import BRIEFEST, CHUNK, GUARD, SHORTEST, Tuning
 
-FAMILIES = (FREQUENCY, LINEAR)
+FAMILIES = (FREQUENCY, ON_OFF, LINEAR)
 """In the order in which they are asked."""
 INSET = 8
 """Symbols at each end of a burst that are not read, as its power may still be ramping."""
@@ -35,12 +36,16 @@ def read_span(
     tuning, guard = receiver.tuning, receiver.tuning.guard
     first = max(round(start) - chunk.offset, guard)
     length = min(round(stop), chunk.end - guard) - chunk.offset - first
-    if length < SHORTEST * tuning.ratio:
+    if length < BRIEFEST * tuning.ratio:
         return
     band = box and (box.low * tuning.sample_rate, box.high * tuning.sample_rate)
     count = max(1, round(length / tuning.hop))
     for a, b in pairwise(first + length * i // count for i in range(count + 1)):
-        yield receiver.read(chunk.samples[a - guard : b + guard], chunk.offset + a - guard, band)
+        windows = receiver.read(
+            chunk.samples[a - guard : b + guard], chunk.offset + a - guard, band
+        )
+        if length >= SHORTEST * tuning.ratio or merit_of(windows).read:
+            yield windows
 
 
 def read_box(receiver: Receiver, chunk: Chunk, box: Box, after: float = 0) -> list[Window]:

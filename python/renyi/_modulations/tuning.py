@@ -14,6 +14,8 @@ CLOCK_ERROR = 0.005
 """How far the true symbol rate may be from the nominal one."""
 SHORTEST = 128
 """The fewest symbols in which a clock can show."""
+BRIEFEST = 48
+"""The same for on-off keying, whose clock is plain in its envelope."""
 
 
 def require_rate(name: str, rate: float) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..._fft import power
 from ..._snr.fields import Status
 from ..._snr.result import READINGS, SnrResult
-from ..result import FrontCause, WaveformResult
+from ..result import FrontCause
 from ..tuning import GUARD
 from .spectrum import Spectrum
 from .sync import Lock
@@ -58,15 +58,6 @@ def _turns_by_quarters(symbols: NDArray, spectrum: Spectrum, lock: Lock) -> bool
     steps = np.angle(symbols[1:] * symbols[:-1].conj())
     center = 2 * np.pi * lock.center * spectrum.symbols / lock.cycles
     return bool(np.cos(2 * (steps - center)).mean() < -max(0.15, 3 / math.sqrt(len(steps))))
-
-
-def may_be_keyed(result: WaveformResult, symbols: NDArray, spectrum: Spectrum, lock: Lock) -> bool:
-    """Whether BPSK may be on-off keying, less a carrier that was taken for a tone or for DC."""
-    least = result.signal_power / spectrum.scale**2 / 4
-    if abs(spectrum.spike) ** 2 > least:
-        return True
-    powers = power(symbols)
-    return bool(spectrum.shape(lock.center)[1] > least and powers.var() > 0.6 * powers.mean() ** 2)
 
 
 def has_mean(points: Any, probabilities: Any) -> bool:

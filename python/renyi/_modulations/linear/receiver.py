@@ -23,7 +23,7 @@ from ..tuning import CLOCK_ERROR, SHORTEST, Tuning
 from .antipodal import steadied
 from .drift import sweep_of
 from .locks import STEADY, Found, acquire, between_jumps
-from .objections import has_mean, may_be_keyed, objection_to
+from .objections import has_mean, objection_to
 from .pulses import Filtered, best_filtered, has_sidelobes, streams_of
 from .slots import carrier_of, joined, slots_of
 from .spectrum import REACH, Spectrum
@@ -173,7 +173,7 @@ class LinearReceiver:
         )
         cuts = np.searchsorted(times * len(spectrum.bins), edges).tolist()
         windows = self._cut(Filtered(symbols), cuts, edges, spectrum, longest)
-        if longest.frequency_modulated or len(symbols) < SHORTEST:
+        if windows[0].result.cause in (FrontCause.FSK, FrontCause.TONE) or len(symbols) < SHORTEST:
             return windows
         wide = has_sidelobes(spectrum, longest)
         if not (wide or any(_may_have_isi(window.result) for window in windows)):
@@ -199,8 +199,7 @@ class LinearReceiver:
                 result = self._describe(filtered._replace(symbols=these), spectrum, lock)
                 if lost > 2 * CLOCK_ERROR:
                     result = _with_gap(result, lost)
-            doubtful = self._is_bpsk(result) and may_be_keyed(result, these, spectrum, lock)
-            windows.append(Window(start, stop - start, result, these, doubtful=doubtful))
+            windows.append(Window(start, stop - start, result, these))
         return windows
 
     def _doppler_rate(self) -> float:
