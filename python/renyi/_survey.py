@@ -125,16 +125,19 @@ class _Track:
     def __init__(self, band: Band) -> None:
         self.band = band._replace(box=band.box._replace(stop=band.box.start))
         """It has no length until the first piece extends it."""
+        self.by_symbols = False
+        """Whether symbols have corrected the band's noise."""
         self.receiver: Receiver | None = None
         self.results: list[WaveformResult] = []
 
-    def extend(self, new: Band) -> None:
+    def extend(self, new: Band, since: float) -> None:
+        """`new` was measured from `since` on, and there it replaces what was known."""
         old = self.band
         if not old.box.length:
             self.band = new
             return
-        length = old.box.length + new.box.length
-        a, b = old.box.length / length, new.box.length / length
+        a = max(min(since, old.box.stop) - old.box.start, 0) / (new.box.stop - old.box.start)
+        b = 1 - a
         low, high = a * old.box.low + b * new.box.low, a * old.box.high + b * new.box.high
         self.band = Band(
             Box(old.box.start, new.box.stop, low, high),
@@ -142,6 +145,7 @@ class _Track:
             a * old.noise + b * new.noise,
             a * a * old.power_variance + b * b * new.power_variance,
             a * a * old.variance + b * b * new.variance,
+            new.seen,
         )
 
 
@@ -181,7 +185,10 @@ class Surveyor:
         earlier, self._tracks, signals = self._tracks, {}, []
         for piece in chunk.pieces:
             track = earlier.pop(piece.number, None) or _Track(piece.band)
-            track.extend(self._read(track, chunk, piece))
+            band = self._read(track, chunk, piece)
+            # Symbols speak for the new time only, and the floor alone does not overrule them.
+            track.by_symbols |= band is not piece.band
+            track.extend(band, band.box.start if track.by_symbols else piece.since)
             signals.append(self._signal(track, piece.ongoing))
             if piece.ongoing:
                 self._tracks[piece.number] = track

@@ -6,12 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._constellations import VARIANTS
-from .._signals.spectrogram import Band
+from .._signals.spectrogram import Band, Seen
 from .._signals.stream import Chunk
+from .._signals.structure import signal_share
 from .._snr.fields import Impairment, Status
 from .._snr.fit import fit_symbols
 from .._snr.result import READINGS, changed
 from .._units import DB
+from .choice import is_found
 from .family import Window
 from .result import at_snr
 
@@ -21,6 +23,8 @@ _UNMODELLED_DB = 1.0
 """A real signal's error holds about this much distortion that no term of the fit explains."""
 _CROWD_DB = 2.5
 """A band with this much more power and width than its symbols have holds other signals too."""
+_LEAST_SHARE, _OWN_SHARE = 0.6, 0.015
+"""An envelope or a prefix shows in-band SNRs from 2 dB to 18, where a filter's ringing ends it."""
 _DISTORTIONS = set(Impairment) - {Impairment.GAPS, Impairment.IMPULSES}
 
 
@@ -59,7 +63,7 @@ class Level:
             noise_db = _mean_db(powers - [window.result.cn0_dbhz for window in read], lengths)
             error = np.median([window.result.std_db for window in read]) / math.sqrt(len(read))
             excess = levels["cn0_dbhz"] - (self.power_db - noise_db)
-            carrier = band.box.start <= chunk.new and band.box.stop >= chunk.end
+            carrier = band.seen is not Seen.BETWEEN
             width = np.median([window.result.bandwidth for window in read])
             more = levels["power_db"] - self.power_db > _CROWD_DB
             self._crowded = more and DB * math.log(levels["bandwidth"] / width) > _CROWD_DB
@@ -72,6 +76,13 @@ class Level:
                     self.band = band._replace(noise=noise, variance=(spread / DB) ** 2)
                     if self.distorted:
                         self._levels = band_levels(self.band, sample_rate)
+            elif excess < -3 * math.hypot(_FLOOR_ERROR_DB, error) and not self._crowded:
+                # The symbols' error is no less than the noise, so skirts have raised the floor.
+                noise = band.noise * math.exp(excess / DB)
+                self.band = band._replace(noise=noise, variance=float(error / DB) ** 2)
+        elif band.seen is Seen.BEYOND_CLIFFS and not any(is_found(w.result) for w in windows):
+            self.band = _within_cliffs(band, chunk)
+            self._levels = band_levels(self.band, sample_rate)
 
     def onto(self, window: Window) -> Window:
         result, levels = window.result, self._levels
@@ -94,6 +105,24 @@ class Level:
         band_snr_db = cn0_dbhz - DB * math.log(bandwidth)
         values = {"cn0_dbhz": cn0_dbhz, "cn0_std_db": cn0_std_db, "band_snr_db": band_snr_db}
         return window._replace(result=changed(result, **values, bandwidth=bandwidth))
+
+
+def _within_cliffs(band: Band, chunk: Chunk) -> Band:
+    """An unread carrier, with the noise that its own samples show, if that is far more.
+
+    Echoes or the sender's own filter look the same as noise that a channel filter has left. So the
+    95% interval reaches the C/N0 that the floor beyond the cliffs gives.
+    """
+    box = band.box.later(-chunk.offset)
+    samples = chunk.samples[int(box.start) : int(box.stop)]
+    if not np.isfinite(samples).all():
+        return band
+    share = signal_share(samples / np.float32(math.sqrt(band.power)), box)
+    if share < _LEAST_SHARE or 1 - share < 4 / (1 + band.snr) + _OWN_SHARE:
+        return band
+    total = band.power + band.noise * box.width
+    own = band._replace(power=share * total, noise=(1 - share) * total / box.width)
+    return own._replace(variance=(math.log(band.snr / own.snr) / 1.9) ** 2)
 
 
 def is_distorted(windows: list[Window]) -> bool:

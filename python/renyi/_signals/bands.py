@@ -7,13 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from .._fft import power, spectrum_of
+from .._fft import fast_length, power, samples_of, spectrum_of
 from .detect import LONGEST_PAUSE, detect
 from .floor import noise_floor
 from .measure import Room, measure
+from .neighbours import apart
 from .parts import across_steps, whole_signals
-from .passbands import Passband
+from .passbands import MUTED, STOPBAND, Passband
 from .spectrogram import Band, Box, Spectrogram, baseband
+from .structure import kurtosis
 
 SIZES = (32, 128, 512, 2048, 8192, 32768)
 """Samples per frame, in the spectrograms that are searched."""
@@ -23,6 +25,8 @@ _ABSURD = 1e15
 """No receiver gives such samples. Among far smaller ones they are damage, and count as silence."""
 _SILENT = 1e-12
 """A sample this far below the peak is no part of the receiver's noise."""
+_DIGITAL = 1e-8
+"""No burst ends in cliffs of 80 dB over a receiver's noise, so what is that far down is silence."""
 _IMPULSE = 32
 """Samples per block in the search for impulses."""
 _NARROW = 0.45
@@ -45,12 +49,12 @@ def bands_in(samples: NDArray, false_alarms: float, widest: float = 1) -> list[B
     samples, scale = _conditioned(samples)
     bands = _search(samples, false_alarms, widest)
     spike = _DC_BINS / _sizes(len(samples), 1)[-1]
-    return sorted(
+    return [
         band._replace(power=band.power * scale**2, noise=band.noise * scale**2)
-        for band in bands
+        for band in sorted(bands, key=lambda band: band.box)
         if band.box.length < len(samples) / 2
         or not (max(-band.box.low, band.box.high) <= spike or _is_own_noise(samples, band))
-    )
+    ]
 
 
 def _is_own_noise(samples: NDArray, band: Band) -> bool:
@@ -62,9 +66,7 @@ def _is_own_noise(samples: NDArray, band: Band) -> bool:
     if abs(box.center) > box.width / 8 or box.length < 0.9 * len(samples):
         return False
     narrow, _ = baseband(samples, box.low, box.high)
-    powers = power(narrow).astype(float)
-    kurtosis = np.mean(powers**2) / (powers.mean() ** 2 + 1e-300)
-    if abs(kurtosis - 2) > max(0.1, 8 / math.sqrt(len(narrow))):
+    if abs(kurtosis(narrow) - 2) > max(0.1, 8 / math.sqrt(len(narrow))):
         return False
     thirds = np.array_split(power(spectrum_of(narrow)), 3)
     low, middle, high = (third.sum(dtype=float) - band.noise * box.width / 3 for third in thirds)
@@ -84,23 +86,22 @@ def _search(
     if floor is None:
         return []
     # Silence at the ends is cut off, so that padding changes nothing.
-    # What is far below a muted passband's noise is silence too, though it is not quite 0.
-    muted = [p.density * (p.high - p.low) for p in floor.passbands if floor.is_muted(p)]
-    audible = noise_floor(samples, min(muted)) if muted else None
-    first, last = (audible or floor).sounding(samples)
+    first, last = floor.sounding(samples)
     if last - first < len(samples) - 2 * floor.block:
         bands = _search(samples[first:last], false_alarms, widest, expected)
         return [band._replace(box=band.box.later(first)) for band in bands]
     # A narrow passband is a capture of its own, with its own gain and a finer floor.
     widths = 2 * FEWEST_SAMPLES / len(samples), _NARROW * (0.5 - floor.frequencies[0])
+    spectrum = functools.cache(lambda: spectrum_of(samples, fast_length(len(samples))))
     bands, searched = [], []
     for passband in () if expected else floor.passbands:
         # So is one of any width that is switched off at times, as its silence is no floor.
-        silenced = floor.is_muted(passband)
-        if widths[0] < passband.high - passband.low < (math.inf if silenced else widths[1]):
-            inner = _zoomed(samples, passband, false_alarms, widest)
+        depth = floor.depth_under(passband)
+        if widths[0] < passband.high - passband.low < (math.inf if depth < MUTED else widths[1]):
+            inner = _zoomed(spectrum(), samples, passband, false_alarms, widest)
             bands += inner
-            searched += [passband] * bool(inner or passband.steady or silenced)
+            # One that comes and goes over real noise, and holds nothing, is itself a burst.
+            searched += [passband] * bool(inner or passband.steady or depth < _DIGITAL)
     faintest = max((passband.density for passband in searched), default=0)
 
     def is_new(box: Box) -> bool:
@@ -110,24 +111,33 @@ def _search(
     signals = whole_signals(samples, [part for part in parts if is_new(part.box)])
     floor = floor.without(samples, [signal.box for signal in signals])
 
-    @functools.lru_cache(2)  # Carriers share theirs.
+    @functools.lru_cache(4)  # Carriers share theirs.
     def spectrogram_of(start: int, stop: int, size: int) -> Spectrogram:
         return Spectrogram(samples[start:stop], size)
 
+    signals = [one for signal in signals for one in apart(samples, spectrogram_of, floor, signal)]
     table = np.array([(*box, level) for box, level in signals]).reshape(-1, 5)
     for box, level in signals:
         band = measure(samples, spectrogram_of, floor, box, _room(box, level, table))
         if band is None or band.box.length * band.box.width < _CLICK or not is_new(band.box):
             continue
-        if band.power > faintest * band.box.width:  # Less is what leaks from a passband.
+        # What is in a stopband has leaked there, unless it stands far above the passband's floor.
+        stopped = floor.at(np.array(band.box.center)) < STOPBAND * floor.usual
+        least = stopped * floor.usual / STOPBAND * floor.gain_during(*band.box[:2]).mean()
+        if band.power > max(faintest, least) * band.box.width:
             bands.append(band)
     return bands
 
 
-def _zoomed(samples: NDArray, passband: Passband, false_alarms: float, widest: float) -> list[Band]:
+def _zoomed(
+    spectrum: NDArray, samples: NDArray, passband: Passband, false_alarms: float, widest: float
+) -> list[Band]:
     """The signals of one passband, from samples at its own rate."""
-    low, high, density, _ = passband
-    narrow, rate = baseband(samples, low, high)
+    (first, last), density = _edges(spectrum, passband), passband.density
+    low, high, count = first / len(spectrum), last / len(spectrum), fast_length(last - first)
+    rate = count / len(spectrum)
+    narrow = samples_of(spectrum.take(np.arange(first, last), mode="wrap"), count)
+    narrow = narrow[: int(len(samples) * rate)]
     narrow[1::2] *= -1  # The band started at 0 Hz, and now starts at half the rate below.
     narrow *= math.sqrt(1 if samples.dtype.kind == "c" else 2)
     bands = []
@@ -137,6 +147,17 @@ def _zoomed(samples: NDArray, passband: Passband, false_alarms: float, widest: f
         box = Box(round(start / rate), stop, *(low + (edge + 0.5) * rate for edge in edges))
         bands.append(band._replace(box=box, noise=band.noise / rate))
     return bands
+
+
+def _edges(spectrum: NDArray, passband: Passband) -> tuple[int, int]:
+    """The bins that hold 99.8% of a passband's noise, whatever cells it was first seen in."""
+    first, last = round(passband.low * len(spectrum)), round(passband.high * len(spectrum))
+    powers = power(spectrum.take(np.arange(first, last), mode="wrap"))
+    low, high = 0, len(powers)
+    for _ in range(2):
+        total = np.cumsum(np.minimum(powers, np.median(powers[low : high + 1])), dtype=float)
+        low, high = np.searchsorted(total, np.array([0.001, 0.999]) * total[-1]).tolist()
+    return first + low, first + high + 1
 
 
 def _conditioned(samples: NDArray) -> tuple[NDArray, float]:
@@ -186,6 +207,7 @@ def _room(box: Box, level: float, table: NDArray) -> Room:
     in_band = (low < box.high) & (high > box.low)
     crossing = (
         (shared > -LONGEST_PAUSE / box.width)
+        & (shared != 0)
         & (levels * (high - low) > level * box.width)
         & in_band
     )

@@ -24,10 +24,14 @@ STOPBAND_DB = 35.0
 """...and by this in all."""
 WIDEST_NOISE = 0.6
 """A hump of noise over more than this share of the band is the passband, however it ends."""
+FURTHEST_SKIRT = 16
+"""In widths of a hump: the floor is read no further from it."""
 _NARROWEST = 4
 """Cells. A narrower hump is a tone, however steep its sides are."""
 _NOTCHED = 0.8
 """Noise at one level over this share of the band is the passband, even if a notch divides it."""
+_STEEPEST_DB = 12.0
+"""The most that a floor tilts across the band."""
 _SHARES = (1 / 64, 1 / 24, 1 / 10, 1 / 5, 0.35, 0.5, 0.7, 0.9)
 """The widths at which humps are sought, as shares of the band."""
 
@@ -58,6 +62,8 @@ def baseline(spectrum: NDArray, scatter: float, is_noise: Callable[[NDArray], bo
     `is_noise` says whether the samples are Gaussian in the cells of a mask.
     """
     level = DB * np.log(spectrum)
+    tilt = _tilt(level)
+    level -= tilt
     count, scatter_db = len(level), DB * scatter
     support = np.ones(count)
     passbands: list[slice] = []
@@ -74,7 +80,7 @@ def baseline(spectrum: NDArray, scatter: float, is_noise: Callable[[NDArray], bo
             left, right = (_flank(level, support, top, way, scatter_db) for way in (-1, 1))
             seen = [flank for flank in (left, right) if flank.cells]
             whole = slice(top.start - left.foot, top.stop + right.foot)
-            if not seen or any(top.start < p.stop and p.start < top.stop for p in passbands):
+            if not seen or _meets(top, passbands):
                 continue
             height = level[top].mean() - max(flank.level_db for flank in seen)
             steepest = min(flank.steepest_db for flank in seen)
@@ -83,24 +89,70 @@ def baseline(spectrum: NDArray, scatter: float, is_noise: Callable[[NDArray], bo
             if len(seen) == 1 and level[hump].argmax() + hump.start in (0, count - 1):
                 continue  # Noise that rises towards the band's end, as flicker noise does.
             if _is_passband(level, support, top, whole, seen, is_noise):
-                passbands.append(whole)
+                passbands.append(_island(level, top, whole))
                 continue
             ends = [flank.level_db for flank in seen]
             # Beside the passband's edge, one side lands on the slope that leads out of it.
-            if abs(ends[0] - ends[-1]) > RIPPLE_DB + 12 * (whole.stop - whole.start) / count:
+            if (
+                abs(ends[0] - ends[-1])
+                > RIPPLE_DB + _STEEPEST_DB * (whole.stop - whole.start) / count
+            ):
                 ends = [max(ends)]
+            if len(ends) == 1 and _is_step(level, support, top, height, is_noise):
+                continue
             chord = np.linspace(ends[0], ends[-1], whole.stop - whole.start)
             # What is higher than this hump is judged in its own turn.
             own = (level[whole] > chord - least) & (level[whole] <= level[top].max())
             level[whole][own] = chord[own]
             support[whole][own] = min(0.99, sum(flank.cells for flank in seen) / len(chord))
     _bridge_crowds(level, support)
+    # What still stands far above the rest is a passband too, whatever steps it has.
+    for (band,) in ndimage.find_objects(ndimage.label(level > level.max() - STOPBAND_DB)[0]):
+        if _NARROWEST <= band.stop - band.start < count and not _meets(band, passbands):
+            passbands.append(band)
     # A stopband has humps of its own.
     highest = max((level[band].max() for band in passbands), default=0)
     passbands = [band for band in passbands if level[band].max() > highest - STOPBAND_DB]
     # A running median leaves the passband's edges as steep as they are.
-    smooth = ndimage.median_filter(level, 7, mode="nearest")
+    smooth = ndimage.median_filter(level, 7, mode="nearest") + tilt
     return Baseline(np.exp(smooth / DB), support, passbands)
+
+
+def _tilt(level: NDArray) -> NDArray:
+    """The straight line with the spectrum's usual slope. Edges are too few to count."""
+    lag = max(len(level) // 8, 1)
+    fall = np.median(level[lag:] - level[:-lag]) * len(level) / lag
+    return np.clip(fall, -_STEEPEST_DB, _STEEPEST_DB) * np.linspace(-0.5, 0.5, len(level))
+
+
+def _meets(band: slice, others: list[slice]) -> bool:
+    return any(band.start < other.stop and other.start < band.stop for other in others)
+
+
+def _is_step(
+    level: NDArray,
+    support: NDArray,
+    top: slice,
+    height_db: float,
+    is_noise: Callable[[NDArray], bool],
+) -> bool:
+    """Whether a hump with the floor on one side only is a higher part of that floor."""
+    if height_db > 2 * RIPPLE_DB and top.stop - top.start < WIDEST_NOISE / 2 * len(level):
+        return False
+    return is_noise(_plateau(level, top, top) & (support == 1))
+
+
+def _island(level: NDArray, top: slice, whole: slice) -> slice:
+    """A passband, less what its flanks have taken in beyond a stopband."""
+    stopped = np.flatnonzero(level < np.median(level[top]) - STOPBAND_DB)
+    first = stopped[stopped < top.start].max(initial=whole.start)
+    return slice(int(first), int(stopped[stopped >= top.stop].min(initial=whole.stop - 1)) + 1)
+
+
+def _plateau(level: NDArray, top: slice, within: slice) -> NDArray:
+    inside = np.zeros(len(level), bool)
+    inside[within] = abs(level[within] - np.median(level[top])) < 6
+    return inside
 
 
 def _top(level: NDArray, hump: slice) -> slice:
@@ -128,8 +180,11 @@ def _flank(level: NDArray, support: NDArray, top: slice, way: int, scatter_db: f
         return off_the_band
     foot = int(flat.argmax())
     start = foot + step // 2
+    # The skirts of a square pulse fall with the square of the distance, and reach furthest.
+    widths = min(max(math.exp((means[0] - means[foot]) / DB / 2), 4), FURTHEST_SKIRT)
+    end = min(start + round(widths * (top.stop - top.start)) + 6, len(path) - 2)
     further, landing, cells = _past_skirt(
-        np.where(open_cells, path, np.inf)[start : 32 * step], 2 * step + 4, means[foot], scatter_db
+        np.where(open_cells, path, np.inf)[start:end], 2 * step + 4, means[foot], scatter_db
     )
     beyond = float(np.median(path[foot:]))
     return _Flank(start + further - step, landing, cells, float(steepest[foot]), beyond)
@@ -150,6 +205,8 @@ def _past_skirt(
             stretches.append((first, float(np.median(cells)), len(cells)))
     if not stretches or stretches[0][1] < landing - RIPPLE_DB:
         return 0, float(landing), 1
+    if stretches[0][0] and stretches[0][1] > landing - EDGE_DB:
+        return 0, *stretches[0][1:]  # It is no lower there, and what lies between is not the skirt.
     falls = -np.diff([level for _, level, _ in stretches])
     error = 2 * scatter_db / math.sqrt(length)
     for i, fall in enumerate(falls[:-1]):
@@ -179,9 +236,7 @@ def _is_passband(
     is_noise: Callable[[NDArray], bool],
 ) -> bool:
     """Whether a hump is shaped like a receiver's passband, and holds noise."""
-    plateau = np.median(level[top])
-    inside = np.zeros(len(level), bool)
-    inside[whole] = abs(level[whole] - plateau) < 6
+    plateau, inside = np.median(level[top]), _plateau(level, top, whole)
     if inside.sum() < _NARROWEST:
         return False
     drops = np.array([plateau - flank.level_db for flank in flanks])

@@ -89,16 +89,21 @@ def _skirts(
         profile = np.where(profile > 0, np.maximum(profile - 1.5 * lasting, 1), 0)
     profile = ndimage.maximum_filter1d(profile, round(width * grid.size / 3) + 2)
     profile[profile == 0] = np.inf
+    # The spectrum of complex samples is a circle, so the signal is turned to its middle.
     middle = grid.bins(box.center, box.center).start
+    turn = len(profile) // 2 - middle if grid.lowest else 0
+    profile, middle = np.roll(profile, turn), middle + turn
     profile[middle:] = np.minimum.accumulate(profile[middle:])
     profile[:middle] = np.minimum.accumulate(profile[:middle][::-1])[::-1]
-    mirror = round(2 * (box.center - grid.lowest) * grid.size) - np.arange(len(profile))
+    mirror = round(2 * (box.center - grid.lowest) * grid.size) + 2 * turn - np.arange(len(profile))
     # What scatter alone adds to the highest of several bins is no skirt.
     skirt = np.minimum(profile, profile.take(mirror, mode="clip")) - 1 - 1 / math.sqrt(frames)
     # A high skirt comes in clicks, at each change of symbol, which stand well above its mean.
     skirt *= np.clip(1.5 + skirt, 1.5, min(1.5 + level / 500, 4))
-    away = np.maximum(abs(grid.frequencies - box.center), width / 2)
-    return np.clip(skirt, 0, level * box.width * width / (3 * away) ** 2).astype(np.float32)
+    away = np.maximum(abs(np.sin(np.pi * (grid.frequencies - box.center))) / np.pi, width / 2)
+    return np.clip(np.roll(skirt, -turn), 0, level * box.width * width / (3 * away) ** 2).astype(
+        np.float32
+    )
 
 
 def detect(samples: NDArray, sizes: list[int], floor: Floor, false_alarms: float) -> list[Found]:

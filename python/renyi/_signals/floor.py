@@ -1,5 +1,6 @@
 """The noise floor of a chunk: a shape in frequency, times a gain in time."""
 
+import functools
 import math
 from dataclasses import dataclass, replace
 
@@ -10,7 +11,7 @@ from scipy import ndimage
 from .._fft import power
 from .baseline import Baseline, baseline
 from .passbands import (
-    MUTED,
+    STOPBAND,
     Passband,
     apart,
     has_cliffs,
@@ -21,10 +22,11 @@ from .passbands import (
 )
 from .quiet import between_bursts, quiet_level
 from .spectrogram import CELLS_PER_SAMPLE, Box, Spectrogram, tiled
+from .structure import is_ofdm
 
 _DYNAMIC_RANGE = 1e-11
 """Single-precision transforms show nothing further below the strongest cell."""
-_DROPOUT = 1e-3
+_DROPOUT = 1e-5
 """A frame with this share of the power of the quieter ones is silence, and not the floor."""
 _OUTLIER = 8
 """A pair of bins of noise passes this many times its mean once in 40,000."""
@@ -57,14 +59,42 @@ class Floor:
     def at(self, frequencies: NDArray) -> NDArray:
         return np.interp(frequencies, self.frequencies, self.density)
 
+    def within(self, low: float, high: float) -> float:
+        """The mean density in a band."""
+        return float(self.at(np.linspace(low, high, 64)).mean())
+
     def gain_during(self, start: float, stop: float) -> NDArray:
         first = min(max(int(start // self.block), 0), len(self.gain) - 1)
         return self.gain[first : max(math.ceil(stop / self.block), first + 1)]
 
-    def is_muted(self, passband: Passband) -> bool:
-        """Whether the floor there is the digital silence of times when the passband is off."""
+    def step_at(self, time: float) -> float:
+        """The gain soon after a time, over that shortly before it."""
+        before, after = (self.gain_during(t, t)[0] for t in time + self.block * np.array([-2, 2]))
+        return float(after / before)
+
+    def is_hidden_by(self, box: Box) -> bool:
+        """Whether a signal and its skirts leave little of the passband to show the gain."""
+        return 3 * box.width > (self.density > 10 * self.stopband).sum() * self.spacing
+
+    @functools.cached_property
+    def usual(self) -> float:
+        """The median density of the passband."""
+        return float(
+            np.median(self.density[self.density >= min(self.stopband.min(), self.density.max())])
+        )
+
+    @functools.cached_property
+    def usual_gain(self) -> float:
+        return float(np.median(self.gain))
+
+    @property
+    def spacing(self) -> float:
+        return self.frequencies[1] - self.frequencies[0]
+
+    def depth_under(self, passband: Passband) -> float:
+        """The floor there over the passband's own, which is far below 1 if that is off at times."""
         under = self.at(np.linspace(passband.low, passband.high, 9)) * self.gain.min()
-        return bool(np.median(under) < MUTED * passband.density)
+        return float(np.median(under) / passband.density)
 
     def sounding(self, samples: NDArray) -> tuple[int, int]:
         """The start and the stop of what lies between the silences at the ends of the samples."""
@@ -73,7 +103,7 @@ class Floor:
         def onset(x: NDArray, live: int) -> int:
             first = max(live - self.block, 0)
             powers = power(x[first : live + 2 * hop].copy())
-            return first + int((powers > _DROPOUT * powers[-2 * hop :].mean()).argmax())
+            return first + int((powers > STOPBAND**1.5 * powers[-2 * hop :].mean()).argmax())
 
         after = len(samples) - (int(self.live[-1]) + 2) * hop
         return onset(samples, int(self.live[0]) * hop), len(samples) - onset(samples[::-1], after)
@@ -95,10 +125,16 @@ class Floor:
             ] = 0
         count, sums = free.sum(axis=0), (cells * free).sum(axis=0, dtype=float)
         # Under a spur or a carrier that is no signal of its own, the floor stays as it was drawn.
-        better = (count >= 8) & (sums < 1.1 * count + 3 * np.sqrt(count))
-        sums, near = (ndimage.uniform_filter1d(a * 1.0 * better, 7) for a in (sums, count))
-        ratio, evidence = sums / np.maximum(near, 1e-9), count * 2 / CELLS_PER_SAMPLE
-        density = self.density * np.where(better, ratio, 1)
+        means = self.density * np.where(count >= 8, sums / np.maximum(count, 1), 1)
+        # A running median leaves out spurs, and keeps the passband's edges as steep as they are.
+        shape = ndimage.median_filter(means, 7, mode="nearest")
+        better = (count >= 8) & (means < shape * (1.1 + 3 / np.sqrt(np.maximum(count, 1))))
+        weights = count * 1.0 * better
+        ratio, near = (ndimage.uniform_filter1d(a, 7) for a in (means / shape * weights, weights))
+        density = np.where(
+            better, shape * ratio / np.maximum(near, 1e-9), np.minimum(shape, self.density)
+        )
+        evidence = count * 2 / CELLS_PER_SAMPLE
         return replace(self, density=density, samples=np.where(better, evidence, self.samples))
 
     def ceiling(self, spectrogram: Spectrogram) -> tuple[NDArray, NDArray]:
@@ -110,8 +146,9 @@ class Floor:
         # Down the passband's edges, the skirts of signals inside it would stand out.
         nearby = ndimage.maximum_filter1d(self.density, len(density) // 6 + 1)
         density = np.where(density < nearby / 4, np.maximum(density, nearby), density)
-        spacing = self.frequencies[1] - self.frequencies[0]
-        spread = 0.58 / spectrogram.size / spacing  # The RMS width of a Hann window's response.
+        spread = (
+            0.58 / spectrogram.size / self.spacing
+        )  # The RMS width of a Hann window's response.
         if spread > 0.3:
             mode = "wrap" if spectrogram.lowest else "reflect"
             density = ndimage.gaussian_filter1d(density, spread, mode=mode)
@@ -135,8 +172,8 @@ def noise_floor(samples: NDArray, expected: float = 0) -> Floor | None:
     # As many bins as frames, since a signal is as likely to be short as narrow.
     spectrogram = Spectrogram(samples, 2 ** round(math.log2(2 * math.sqrt(len(samples)))))
     totals = spectrogram.cells.sum(axis=1)
-    quiet = max(np.quantile(totals, 0.15), 10 * expected * spectrogram.cells.shape[1])
-    live = totals > max(_DYNAMIC_RANGE * totals.max(), _DROPOUT * quiet)
+    least = _DROPOUT * np.quantile(totals, 0.15), STOPBAND * expected * spectrogram.cells.shape[1]
+    live = totals > max(_DYNAMIC_RANGE * totals.max(), *least)
     live = np.flatnonzero(ndimage.minimum_filter1d(live, 5))  # Frames at its ends are part silent.
     if len(live) < _GAIN_FRAMES:
         return None
@@ -148,14 +185,19 @@ def noise_floor(samples: NDArray, expected: float = 0) -> Floor | None:
 
     def under(level: NDArray, scatter: float, tiles: NDArray, rows: int) -> Baseline:
         def is_noise(mask: NDArray) -> bool:
-            loudness = (tiles[:, mask] / level[mask]).sum(axis=1)
+            if not mask.any():
+                return False
+            loudness = np.median(tiles[:, mask] / level[mask], axis=1)
             # Tiles next to those in which the band is off are partly off.
-            on = np.flatnonzero(ndimage.minimum_filter1d(loudness, 3) > 0.02 * mask.sum())
+            on = np.flatnonzero(ndimage.minimum_filter1d(loudness, 3) > 0.02)
             quietest = on[np.argsort(loudness[on])[: max(len(on) // 12 + 1, 64 // rows)]]
             # Where a signal is nearly always on, even some of those hold it.
             quietest = quietest[loudness[quietest] <= 2 * loudness[quietest[:1]]]
             frames = (quietest[:, None] * rows + np.arange(0, rows, 2)).ravel()[:64]
-            return is_gaussian(samples, spectrogram, live[frames], np.repeat(mask, 2))
+            if not is_gaussian(samples, spectrogram, live[frames], np.repeat(mask, 2)):
+                return False
+            low, high = frequencies[mask][[0, -1]] + np.array([-1, 1]) / spectrogram.size
+            return not is_ofdm(samples, low, high)
 
         return baseline(level, scatter, is_noise)
 
@@ -203,6 +245,10 @@ def _gain(cells: NDArray, floor: Baseline) -> tuple[NDArray, float]:
     per_tile = _GAIN_FRAMES * width / (CELLS_PER_SAMPLE - 1 / width)
     gain, count = quiet_level(tiled(strips, 1, width).T, per_tile)
     variance = 1 / (per_tile * np.median(count))
+    # Where a signal or its skirts hide most of the floor, what is left is only a bound.
+    seen = count >= np.quantile(count, 0.9) * 0.6
+    between = np.exp(np.interp(np.arange(len(gain)), np.flatnonzero(seen), np.log(gain[seen])))
+    gain = np.where(seen, gain, np.minimum(ndimage.median_filter(gain, 3, mode="mirror"), between))
     # Most receivers hold their gain, so a block keeps the usual one unless it is plainly off.
     usual = np.median(gain)
     smooth = ndimage.median_filter(gain, 9, mode="mirror")

@@ -9,6 +9,7 @@ from .._fft import power
 from .detect import LONGEST_PAUSE, WIDEST_NOTCH, Found
 from .floor import Floor
 from .spectrogram import Box, baseband
+from .structure import DEPENDENT, moves_with
 
 SKIRT = 12.0
 """What touches a signal throughout, at under 1/12 of its density, is its skirt."""
@@ -20,6 +21,10 @@ _LONGEST_HOP = 200
 """In reciprocal bandwidths. A signal that stays longer on one frequency is a burst of its own."""
 _FARTHEST_TONE = 12
 """The widest shift of FSK, in widths of one of its tones, if other signals lie between them."""
+_LEAST_LOBE, _LOBE_SPAN = 3, 3000
+"""A side lobe is at least so many times less dense, and shows as one in so many samples."""
+_HIDES_FLOOR = 300
+"""The side lobes of a signal this far above the floor may have raised it, and so seem lower."""
 _BLIND = 3
 """Blocks of the floor's gain. A step of the gain hides a signal for less."""
 
@@ -63,7 +68,7 @@ def whole_signals(samples: NDArray, parts: list[Found]) -> list[Found]:
         return [i for i in close.tolist() if i not in absorbed]
 
     for part in sorted(parts, key=_energy, reverse=True):
-        if any(_is_splatter(part, signals[i], len(samples)) for i in near(part.box)):
+        if any(_is_splatter(samples, part, signals[i]) for i in near(part.box)):
             continue
         # Once it has grown, it may reach a signal that it did not reach before.
         while mates := [
@@ -87,7 +92,7 @@ def _energy(part: Found) -> float:
     return part.level * part.box.width * part.box.length
 
 
-def _is_splatter(part: Found, signal: Found, length: int) -> bool:
+def _is_splatter(samples: NDArray, part: Found, signal: Found) -> bool:
     """A skirt, a side lobe, an image, a harmonic, or the click of a switch."""
     box, whole = part.box, signal.box
     slack = _pause(box, whole) + 4 / box.width
@@ -102,14 +107,18 @@ def _is_splatter(part: Found, signal: Found, length: int) -> bool:
         # The foot of a weak signal's edge is not that far below it.
         foot = part.level < min(signal.level, 3) and box.width < whole.width / 3
         return weaker > SKIRT or foot
+    away = (box.center - whole.center) / whole.width
+    reached = weaker > (1.5 * away) ** 2 or signal.level > _HIDES_FLOOR
+    may_be_lobe = reached and weaker > _LEAST_LOBE and box.width > whole.width / 32
+    # Side lobes and harmonics are made of the signal, so their power moves with its own.
+    if may_be_lobe and moves_with(samples, box, whole, _LOBE_SPAN) > DEPENDENT:
+        return True
     if box.length < 0.7 * whole.length:
-        return (
-            weaker > SPURIOUS * (box.center - whole.center) ** 2 / (8 * whole.width) ** 2 + SPURIOUS
-        )
+        return weaker > SPURIOUS * (away / 8) ** 2 + SPURIOUS
     if box.width < whole.width / 20 and band > -whole.width:  # A line of a periodic signal's skirt.
         return weaker * whole.width > 100 * box.width
-    side_lobe = max(SKIRT, (3.5 * (box.center - whole.center) / whole.width) ** 2)
-    return weaker > min(side_lobe, SPURIOUS) and whole.length < 0.8 * length
+    side_lobe = max(SKIRT, (3.5 * away) ** 2)
+    return weaker > min(side_lobe, SPURIOUS) and whole.length < 0.8 * len(samples)
 
 
 def _belong_together(samples: NDArray, part: Found, signal: Found, parts: list[Found]) -> bool:

@@ -52,7 +52,11 @@ def passbands_of(
     for band in floor.passbands:
         level = floor.level[band]
         inside = np.flatnonzero(level > STOPBAND * level.max())
-        low, high = frequencies[band].take([inside[0] - 2, inside[-1] + 2], mode="clip").tolist()
+        first, last = band.start + inside[0] - 2, band.start + inside[-1] + 2
+        # The outermost cells reach as far as the sampled band does.
+        cell = frequencies[1] - frequencies[0]
+        low = frequencies[first] if first > 0 else frequencies[0] - cell / 4
+        high = frequencies[last] if last < len(frequencies) - 1 else 0.5
         passbands.append(Passband(low, high, gain * float(np.median(level[inside])), steady))
     return passbands
 

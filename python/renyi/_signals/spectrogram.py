@@ -3,6 +3,7 @@
 Throughout this package, times are in samples and frequencies are in cycles per sample.
 """
 
+import enum
 import functools
 import math
 from typing import NamedTuple
@@ -52,6 +53,16 @@ class Box(NamedTuple):
         return Box(start, max(self.stop, other.stop), low, max(self.high, other.high))
 
 
+class Seen(enum.Enum):
+    """Where the noise under a signal was seen."""
+
+    BETWEEN = enum.auto()
+    """In the signal's own band before or after it, or between its side lobes."""
+    BESIDE = enum.auto()
+    BEYOND_CLIFFS = enum.auto()
+    """Beside it, but past edges so steep that they may be a channel filter's."""
+
+
 class Band(NamedTuple):
     """A measured signal."""
 
@@ -64,6 +75,7 @@ class Band(NamedTuple):
     """Relative to the power's square."""
     variance: float
     """Likewise, of power over noise."""
+    seen: Seen = Seen.BETWEEN
 
     @property
     def snr(self) -> float:

@@ -31,6 +31,8 @@ class Piece(NamedTuple):
     """Its box holds the new time only, counted from the start of the stream."""
     ongoing: bool
     """Whether the signal is still on as the chunk ends."""
+    since: float
+    """Where the time starts that the band was measured in, which may be old."""
 
 
 class Chunk:
@@ -161,7 +163,8 @@ class Chunks:
                 number, start = self._next_number(), before.band.box.stop
             else:
                 continue
-            pieces.append(Piece(number, band._replace(box=box._replace(start=start)), ongoing))
+            new = band._replace(box=box._replace(start=start))
+            pieces.append(Piece(number, new, ongoing, box.start))
         self._recent = [p for p in pieces if p.band.box.stop > chunk.end - self.hop - self.context]
         self._surveyed, self._waiting = chunk.end, chunk.settled < chunk.end
         return sorted(pieces, key=lambda piece: piece.band.box)

@@ -187,7 +187,7 @@ class Follower:
         level, last = None, windows[-1]
         windows = [window for window in windows if window.offset + window.length > chunk.offset]
         center = last.result.center / self.tuning.sample_rate
-        for _, band, _ in chunk.pieces:
+        for band in (piece.band for piece in chunk.pieces):
             if band.box.low < center < band.box.high and band.box.start < self._cursor:
                 if band.box.stop > last.offset:
                     level = Level(band, windows, chunk, self.tuning.sample_rate)
