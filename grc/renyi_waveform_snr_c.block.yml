@@ -4,12 +4,21 @@ category: '[Renyi]'
 flags: [python]
 
 parameters:
+- id: type
+  label: Input Type
+  dtype: enum
+  default: complex
+  options: [complex, float]
+  option_labels: [Complex, Float]
+  option_attributes:
+    suffix: [c, f]
+  hide: part
 - id: constellation
   label: Constellation
   dtype: raw
   default: '"auto"'
-  options: ['"auto"', '"bpsk"', '"qpsk"', '"8psk"', '"16psk"', '"16qam"', '"32qam"', '"64qam"', '"128qam"', '"256qam"', '"1024qam"', '"16apsk"', '"32apsk"']
-  option_labels: [Automatic, BPSK, QPSK, 8PSK, 16PSK, 16QAM, 32QAM, 64QAM, 128QAM, 256QAM, 1024QAM, 16APSK, 32APSK]
+  options: ['"auto"', '"bpsk"', '"qpsk"', '"8psk"', '"16psk"', '"16qam"', '"32qam"', '"64qam"', '"128qam"', '"256qam"', '"1024qam"', '"16apsk"', '"32apsk"', '"fsk"', '"4fsk"', '"afsk"']
+  option_labels: [Automatic, BPSK, QPSK, 8PSK, 16PSK, 16QAM, 32QAM, 64QAM, 128QAM, 256QAM, 1024QAM, 16APSK, 32APSK, FSK or GMSK, 4FSK, AFSK]
 - id: sample_rate
   label: Sample Rate
   dtype: real
@@ -49,7 +58,7 @@ parameters:
 
 inputs:
 - domain: stream
-  dtype: complex
+  dtype: ${ type }
 - id: freq
   domain: message
   optional: true
@@ -81,7 +90,7 @@ asserts:
 templates:
   imports: from gnuradio import renyi
   make: |-
-    renyi.waveform_snr_c(${constellation}, ${sample_rate}, ${symbol_rate}, ${window},
+    renyi.waveform_snr_${type.suffix}(${constellation}, ${sample_rate}, ${symbol_rate}, ${window},
         center=${center}, rolloff=${rolloff}, search_width=${search_width}, code_rate=${code_rate},
     probabilities=${probabilities})
   callbacks:
@@ -94,8 +103,9 @@ templates:
   - set_code_rate(${code_rate})
 
 documentation: |-
-  Measures Es/N0, C/N0 and the carrier's frequency of a PSK, QAM or APSK signal. Connect it straight to the SDR source: it needs no AGC, filter, symbol timing or carrier lock.
+  Measures Es/N0, C/N0 and the carrier's frequency of a PSK, QAM, APSK or FSK signal. Connect it straight to the SDR source: it needs no AGC, filter, symbol timing or carrier lock.
 
+  Input Type: Float takes audio, from SSB or from an FM discriminator. With a Center of 0 it searches the whole band. A discriminator's audio has no Es/N0 or C/N0: the reading is then its eye's SNR, and the report has eye set.
   Constellation: a name in quotes such as "qpsk", a list of names, "auto", a list of points or a constellation object.
   Sample Rate, Symbol Rate: in Hz, at any ratio from 1 + roll-off up. The symbol rate must be right to 0.5%.
   Window: symbols per reading. A shorter burst is one reading, at its true time. Windows shorter than 4096 arrive in groups.
@@ -105,7 +115,7 @@ documentation: |-
   Code Rate: information bits per coded bit, for Eb/N0; 0 for none.
 
   The optional float output gives one Es/N0 in dB per window: -10 without a signal, and NaN where the status is mismatch or invalid. The snr port sends the same numbers, less the NaNs.
-  The report port sends a dict of the whole result, with snr_db, std_db, cn0_dbhz, band_snr_db, ebn0_db, carrier_hz, status, cause, impairments and offset.
+  The report port sends a dict of the whole result, with snr_db, std_db, cn0_dbhz, band_snr_db, ebn0_db, carrier_hz, deviation, status, cause, impairments and offset.
   The freq output sends the pair (freq, carrier in Hz). The freq input takes the same pair, as from a click in a QT GUI Frequency Sink whose center is 0, and moves the center there.
   Getters: snr(), std_db(), signal(), noise(), cn0(), ebn0(), frequency(), status().
 

@@ -14,6 +14,7 @@ DEFINITIONS = sorted((EXAMPLES.parent / "grc").glob("*.block.yml"))
 
 def test_every_block_has_a_definition():
     blocks = {name for name in dir(renyi) if hasattr(getattr(renyi, name), "to_basic_block")}
+    blocks = set(blocks) - {"waveform_snr_f"}  # An input type of waveform_snr_c's definition.
     assert {path.name for path in DEFINITIONS} == {f"renyi_{name}.block.yml" for name in blocks}
 
 

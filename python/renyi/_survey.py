@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._arrays import NanPolicy, raises_on_nan, require_finite, single_precision, time_last
-from ._modulations.family import Receiver
+from ._modulations.family import NO_SYMBOLS, Receiver, Window
 from ._modulations.level import Level, band_levels
 from ._modulations.reading import (
     Identifier,
@@ -19,8 +19,8 @@ from ._modulations.reading import (
     timed,
     without_clock,
 )
-from ._modulations.result import FrontCause, WaveformResult, pooled, scaled
-from ._modulations.tuning import Tuning
+from ._modulations.result import LEVELS, FrontCause, WaveformResult, pooled, scaled
+from ._modulations.tuning import GUARD, Tuning
 from ._signals.spectrogram import Band, Box
 from ._signals.stream import CHUNK, FALSE_ALARMS, Chunk, Chunks, Piece
 from ._snr.result import READINGS, changed
@@ -49,7 +49,7 @@ class Signal:
     power_std_db: float
     """The standard error of `power_db`."""
     cn0_dbhz: float
-    """The power over the noise in 1 Hz."""
+    """The power over the noise in 1 Hz; NaN in a discriminator's audio."""
     cn0_std_db: float
     """The standard error of `cn0_dbhz` and of `band_snr_db`."""
     band_snr_db: float
@@ -65,8 +65,9 @@ class Signal:
         reading = self.reading
         read = reading is not None and reading.status in READINGS
         row["modulation"] = reading.constellation if reading and read else ""
-        for name in ("symbol_rate", "snr_db", "std_db"):
+        for name in ("symbol_rate", "deviation", "snr_db", "std_db"):
             row[name] = getattr(reading, name) if read else math.nan
+        row["eye"] = bool(reading and reading.eye)
         for name in ("status", "cause"):
             row[name] = str(getattr(reading, name, ""))
         return row | {"impairments": reading.impairments if reading else ()}
@@ -149,6 +150,20 @@ class _Track:
         )
 
 
+def _goes_on(burst: list[Window], time: int) -> bool:
+    """Whether no more of an eye is missing before `time` than the end of a chunk hides."""
+    last = burst[-1]
+    symbols = last.result.duration * last.result.symbol_rate
+    return (time - last.offset - last.length) * symbols < 2 * GUARD * last.length
+
+
+def _burst_of(windows: list[Window], ongoing: bool) -> Signal:
+    reading, last = pooled([window.result for window in windows]), windows[-1]
+    levels = {name: getattr(reading, name) for name in ("center", *LEVELS)}
+    start, stop = windows[0].offset, last.offset + last.length
+    return Signal(start, stop, power_std_db=math.nan, reading=reading, ongoing=ongoing, **levels)
+
+
 class Surveyor:
     """Takes samples in blocks of any length, and gives the signals of each chunk.
 
@@ -167,6 +182,8 @@ class Surveyor:
         self._sample_rate = tuning.sample_rate
         self._identify = None if constellation is None else Identifier(constellation, tuning)
         self._tracks: dict[int, _Track] = {}
+        self._tuning = tuning
+        self._burst: list[Window] = []
 
     def push(self, samples: NDArray) -> Iterator[list[Signal]]:
         """The signals of each chunk that these complex64 or float32 samples complete."""
@@ -182,6 +199,12 @@ class Surveyor:
         yield self.finish()
 
     def _signals(self, chunk: Chunk) -> list[Signal]:
+        if self._identify is not None and self._tuning.real:
+            eyes, new = self._identify.eyes, chunk.samples[chunk.new - chunk.offset :]
+            windows = eyes.read(new, chunk.new, self._tuning)
+            if eyes.heard:
+                ended, self._tracks = self._tracks.values(), {}
+                return [self._signal(t, False) for t in ended] + self._bursts(chunk, windows)
         earlier, self._tracks, signals = self._tracks, {}, []
         for piece in chunk.pieces:
             track = earlier.pop(piece.number, None) or _Track(piece.band)
@@ -194,6 +217,21 @@ class Surveyor:
                 self._tracks[piece.number] = track
         signals += [self._signal(track, ongoing=False) for track in earlier.values()]
         return sorted(signals, key=lambda signal: (signal.start, signal.center))
+
+    def _bursts(self, chunk: Chunk, windows: list[Window]) -> list[Signal]:
+        """Those of a discriminator's audio, which has no floor and so no C/N0."""
+        signals = []
+        for window in (timed(window, self._sample_rate) for window in windows):
+            if self._burst and not _goes_on(self._burst, window.offset):
+                signals.append(_burst_of(self._burst, ongoing=False))
+                self._burst = []
+            self._burst.append(window._replace(symbols=NO_SYMBOLS))
+        if self._burst:
+            signals.append(
+                _burst_of(self._burst, not chunk.last and _goes_on(self._burst, chunk.end))
+            )
+            self._burst = self._burst if signals[-1].ongoing else []
+        return signals
 
     def _read(self, track: _Track, chunk: Chunk, piece: Piece) -> Band:
         """Reads the piece's symbols into the track, and returns its band as they show it."""

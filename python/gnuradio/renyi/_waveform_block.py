@@ -20,7 +20,7 @@ from renyi._waveform.follower import Follower
 
 from ._windowed_block import ChunkedBlock
 
-__all__ = ["waveform_snr_c"]
+__all__ = ["waveform_snr_c", "waveform_snr_f"]
 
 _SNR, _FREQ = map(pmt.intern, ("snr", "freq"))
 
@@ -42,6 +42,8 @@ class waveform_snr_c(ChunkedBlock):
     pair, a dict with that key or a number, and moves `center` there.
     """
 
+    _REAL = False
+
     def __init__(
         self,
         constellation: Any,
@@ -58,14 +60,15 @@ class waveform_snr_c(ChunkedBlock):
         tuning = Tuning(
             sample_rate,
             float(symbol_rate),
-            float(center),
+            self._center_of(center),
             search_width or None,
             rolloff,
             code_rate or None,
             window,
+            self._REAL,
         )
         follower = Follower(weighted(constellation, probabilities), tuning, live=True)
-        super().__init__("waveform_snr_c", floats=True)
+        super().__init__(f"waveform_snr_{'f' if self._REAL else 'c'}", True, self._REAL)
         self._follower = follower
         self._reading = unread(Status.INVALID, Cause.TOO_SHORT)
         self._carrier = math.nan
@@ -126,7 +129,7 @@ class waveform_snr_c(ChunkedBlock):
         self._retune(window=window)
 
     def set_center(self, center: float) -> None:
-        self._retune(center=float(center))
+        self._retune(center=self._center_of(center))
 
     def set_rolloff(self, rolloff: float) -> None:
         self._retune(rolloff=rolloff)
@@ -136,6 +139,9 @@ class waveform_snr_c(ChunkedBlock):
 
     def set_code_rate(self, code_rate: float) -> None:
         self._retune(code_rate=code_rate or None)
+
+    def _center_of(self, center: float) -> float | None:
+        return None if self._REAL and not center else float(center)
 
     def _retune(self, **changes: Any) -> None:
         """Changes nothing if a value is refused, and drops the partial chunk only if it must."""
@@ -150,7 +156,7 @@ class waveform_snr_c(ChunkedBlock):
                 message = pmt.dict_ref(message, _FREQ, pmt.PMT_NIL)
             self.set_center(pmt.to_double(message))
         except (TypeError, ValueError, RuntimeError) as error:
-            gr.log.warn(f"waveform_snr_c ignores a freq message: {error}")
+            gr.log.warn(f"{self.name()} ignores a freq message: {error}")
 
     def _chunks(self) -> Chunks:
         return self._follower.chunks
@@ -174,7 +180,17 @@ class waveform_snr_c(ChunkedBlock):
             values.append(result.snr_db)
             self._reading = result
             self.message_port_pub(_SNR, pmt.from_double(result.snr_db))
-            if result.status is not Status.NO_SIGNAL:
+            if result.status is not Status.NO_SIGNAL and not result.eye:
                 self._carrier = result.carrier_hz
                 self.message_port_pub(_FREQ, pmt.cons(_FREQ, pmt.from_double(result.carrier_hz)))
         return values
+
+
+class waveform_snr_f(waveform_snr_c):
+    """The same for real audio, from SSB or from an FM discriminator.
+
+    A `center` of 0 searches the whole band. A discriminator's audio has no Es/N0, C/N0 or carrier.
+    The readings are then the SNR of its eye, and the reports have `eye` set.
+    """
+
+    _REAL = True

@@ -99,10 +99,10 @@ class WindowedBlock(StreamBlock):
 
 
 class ChunkedBlock(StreamBlock):
-    """Feeds one complex stream to the loop that finds signals, and tells it of the end."""
+    """Feeds one stream to the loop that finds signals, and tells it of the end."""
 
-    def __init__(self, name: str, floats: bool) -> None:
-        super().__init__(name, np.complex64, 1, floats)
+    def __init__(self, name: str, floats: bool, real: bool = False) -> None:
+        super().__init__(name, np.float32 if real else np.complex64, 1, floats)
 
     def _chunks(self) -> Chunks:
         raise NotImplementedError

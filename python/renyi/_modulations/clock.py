@@ -26,6 +26,8 @@ _FEWEST_CHANGES = 0.04
 _LONGEST_PERIOD = 64
 _REPEATS = 0.93
 """A correlation with itself that a preamble or a tone has, and data has not."""
+_SMOOTH = 0.3
+"""Neighbours on a smooth curve are more alike by this much, even if it turns quickly."""
 
 
 class Clock(NamedTuple):
@@ -37,6 +39,8 @@ class Clock(NamedTuple):
     """The line's power over that beside it. Noise passes x with a chance of exp(-x) per rate."""
     height: float = 0
     """The line's amplitude, in the series's units."""
+    rival: float = 0
+    """The evidence for the strongest other line that is up to half the rate away."""
 
     def times(self, start: float, stop: float) -> NDArray[np.float64]:
         first, last = (math.ceil(self.rate * t + self.phase) for t in (start, stop))
@@ -45,10 +49,10 @@ class Clock(NamedTuple):
 
 def clock_of(series: NDArray, rate: float) -> Clock:
     """The strongest line near `rate` in a series that peaks once a symbol."""
-    block = max(round(4 / rate), 1)
+    block = max(round(1 / rate), 1)
     turned = (series - series.mean()) * phasor(-rate * np.arange(len(series)))
     terms = turned[: len(turned) // block * block].reshape(-1, block).sum(axis=1)
-    size = fast_length(4 * len(terms))
+    size = fast_length(2 * len(terms))
     # Twice the allowed range is searched, lest a line just outside it show by a side lobe.
     allowed = math.ceil(CLOCK_ERROR * rate * block * size) + 1
     heights = power(spectrum_of(terms, size))
@@ -61,20 +65,23 @@ def clock_of(series: NDArray, rate: float) -> Clock:
     reach = min(max(2 * allowed, 2 * _BESIDE), size // 2)
     beside = np.median(heights.take(np.arange(-reach, reach), mode="wrap")) / math.log(2)
     phase = math.atan2(line.imag, line.real) / (2 * math.pi)
-    evidence = float(near[best] / (beside + 1e-36))
-    return Clock(rate + error / block, phase, evidence, 2 * abs(line) / len(series))
+    rival = heights[2 * allowed + 8 : -2 * allowed - 8].max(initial=0)
+    evidence, rival = (float(height / (beside + 1e-36)) for height in (near[best], rival))
+    return Clock(rate + error / block, phase, evidence, 2 * abs(line) / len(series), rival)
 
 
 def rates_in(
-    track: NDArray, lowest: float, highest: float, symbols: int
+    track: NDArray, lowest: float, highest: float, symbols: int, coherence: float = 0
 ) -> list[tuple[float, float]]:
-    """The evidence for each rate whose clock may show in some stretch of so many `symbols`.
+    """The evidence for each rate whose clock shows in some stretch of so many `symbols`.
 
     Pulses carry the same data at f and at the rate less f. So the square of the track's band about
-    half the rate has a line at the rate.
+    half the rate has a line at the rate. Only a line with the share `coherence` of that band's
+    power counts.
     """
     count = fast_length(len(track))
     bins = spectrum_of(track - track.mean(), count)
+    highest *= math.sqrt(_STEP) if highest < 1.1 * lowest else 1  # One rate is the band's middle.
     found: list[tuple[float, float]] = []
     while highest > max(lowest, SHORTEST / count):
         first, last = round(0.2 * highest * count), round(min(0.72 * highest, 0.5) * count)
@@ -83,13 +90,14 @@ def rates_in(
         band = samples_of(bins[first:last] * taper, size)[: len(track) * size // count]
         # Limited, so that neither clicks nor the loud noise between bursts outweigh a signal.
         squares = np.square(band) / (abs(band) + np.float32(1e-30))
-        length = min(fast_length(symbols * size / count / highest), len(squares))
-        frames = sliding_window_view(squares, length)[:: max(length // 2, 1)]
-        wide = fast_length(2 * length)
-        lines = power(spectrum_of(frames, wide))
+        stretch = min(fast_length(symbols * size / count / highest), len(squares))
+        frames = sliding_window_view(squares, stretch)[:: max(stretch // 2, 1)]
+        wide = fast_length(2 * stretch)
         rates = (2 * first + np.arange(wide) * (size / wide)) / count
-        served = np.flatnonzero((rates > 0.98 * highest / _STEP) & (rates < 1.02 * highest))
-        found += _lines(lines[:, served], rates[served])
+        served = slice(*np.searchsorted(rates, [0.97 * highest / _STEP, 1.03 * highest]))
+        lines = power(spectrum_of(frames, wide)[:, served])
+        shares = lines / (np.square(abs(frames).sum(axis=1, keepdims=True) / wide) + 1e-36)
+        found += _lines(shares, rates[served], coherence**2)
         highest /= _STEP
     kept: list[tuple[float, float]] = []
     for evidence, rate in sorted(found, reverse=True):
@@ -108,18 +116,21 @@ def fundamentals_first(found: list[tuple[float, float]], most: int) -> list[floa
     return rates
 
 
-def _lines(lines: NDArray, rates: NDArray, most: int = 3) -> list[tuple[float, float]]:
-    """The highest peaks of spectra in rows, summed over the rows in which they stand out."""
-    parts = np.array_split(lines, max(len(rates) // (2 * _BESIDE), 1), axis=1)
+def _lines(shares: NDArray, rates: NDArray, least: float) -> list[tuple[float, float]]:
+    """The highest peaks of spectra in rows, averaged over the rows in which they stand out."""
+    active = shares[shares.max(axis=1, initial=0) > least]
+    if not len(active) or len(rates) < 8:
+        return []
+    parts = np.array_split(active, max(len(rates) // _BESIDE, 1), axis=1)
     beside = (np.median(part[:, ::2], axis=1, keepdims=True) / math.log(2) for part in parts)
-    heights = np.hstack([part / (noise + 1e-36) for part, noise in zip(parts, beside, strict=True)])
-    score = np.sqrt(np.maximum(heights - _LINE, 0)).sum(axis=0)
+    excess = [part - np.maximum(_LINE * b, least) for part, b in zip(parts, beside, strict=True)]
+    score = np.sqrt(np.maximum(np.hstack(excess), 0)).sum(axis=0) / len(shares)
     inside = score[1:-1]
     peaks = np.flatnonzero((inside > score[:-2]) & (inside >= score[2:])) + 1
     step = rates[1] - rates[0]
     return [
         (float(score[i]), float(rates[i] + step * peak_offset(*score[i - 1 : i + 2])))
-        for i in peaks[np.argsort(-score[peaks])][:most]
+        for i in peaks[np.argsort(-score[peaks])][:3]
     ]
 
 
@@ -132,22 +143,31 @@ def interpolated(x: NDArray, times: NDArray) -> NDArray:
     return here + t * (after - here + (t - 1) / 6 * bends)
 
 
-def multiple_of(decisions: NDArray) -> int:
-    """How many of these decisions make one symbol, as they change only at every so many."""
-    changes = np.flatnonzero(np.diff(decisions))
-    for multiple in range(_LONGEST_RUN, 1, -1) if len(changes) >= 16 else ():
-        # At a multiple of the rate, a change may also show one decision early or late.
-        if abs(phasor(changes / multiple).mean()) > 0.8:
-            return multiple
-    return 1
+def multiple_of(*bursts: NDArray) -> int:
+    """How many decisions make one symbol, as in each burst they change only at every so many."""
+    changes = [np.flatnonzero(np.diff(decisions)) for decisions in bursts]
+    count, multiples = sum(map(len, changes)), np.arange(1, _LONGEST_RUN + 1)
+    # At a multiple of the rate, a change may also show one decision early or late.
+    turns = (np.divide.outer(at[:1024], multiples) for at in changes)
+    sums = sum(abs(phasor(t.ravel()).reshape(t.shape).sum(axis=0)) for t in turns)
+    return int(multiples[sums >= 0.8 * np.max(sums)][-1]) if count >= 16 else 1
 
 
-def is_data(decisions: NDArray) -> bool:
-    """Whether decisions carry data, and are no tone, sweep or preamble throughout."""
+def is_data(decisions: NDArray, pliant: bool = False) -> bool:
+    """Whether decisions carry data, and are no tone, sweep or preamble throughout.
+
+    A `pliant` model can follow any smooth curve, such as a voice. Its decisions must then be no
+    more alike with their neighbours than a preamble makes them with those far away.
+    """
     if np.count_nonzero(np.diff(decisions)) < _FEWEST_CHANGES * len(decisions):
         return False
     values = decisions - decisions.mean()
     longest = min(_LONGEST_PERIOD, len(values) // 3)
     sums = samples_of(power(spectrum_of(values, fast_length(len(values) + longest)))).real
     means = sums[: longest + 1] / (len(values) - np.arange(longest + 1))
-    return bool(abs(means[1:]).max() < _REPEATS * means[0])
+    likeness = abs(means[1:] / means[0])
+    if not pliant:
+        return bool(likeness.max() < _REPEATS)
+    likeness[0] = max(means[1] / means[0], 0)  # Neighbours in Manchester code are unlike.
+    far = likeness[longest // 2 :].max()
+    return bool(far < _REPEATS**4 and likeness.max() < far + _SMOOTH)

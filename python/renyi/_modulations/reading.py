@@ -7,19 +7,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _core
 from .._fft import power
 from .._signals.spectrogram import Band, Box, baseband
 from .._signals.stream import Chunk
 from .._snr.fields import Status
 from .._snr.result import changed
 from .choice import Choice, Merit, is_found, merit_of, offers
+from .discriminator import EyeReceiver
 from .family import NO_SYMBOLS, Guess, Receiver, Window
 from .frequency import FREQUENCY
 from .linear import LINEAR
 from .on_off import ON_OFF
 from .result import FrontCause, refused, unread
-from .tuning import BRIEFEST, CHUNK, GUARD, SHORTEST, Tuning
+from .tuning import BRIEFEST, CHUNK, SHORTEST, Tuning
 
 FAMILIES = (FREQUENCY, ON_OFF, LINEAR)
 """In the order in which they are asked."""
@@ -73,6 +73,8 @@ class Identifier:
         self._families = [(family, family.receiver(own, tuning)) for family, own in allowed]
         self.receiver: Receiver = Choice([receiver for _, receiver in self._families], tuning)
         """One that reads any of those families."""
+        self.eyes = EyeReceiver(constellation)
+        """For real samples, which may be a discriminator's audio and then have no bands."""
         self._tuning = tuning
 
     def __call__(self, chunk: Chunk, box: Box, share: float = 1) -> Identified:
@@ -103,12 +105,11 @@ class Identifier:
         return Identified(best[1], cause)
 
     def _tuned(self, model: Receiver, guess: Guess) -> Receiver | None:
-        tuning, ratio = self._tuning, 1 / guess.symbol_rate
-        window = min(tuning.window, int(_core.max_window / ratio / 1.01) - 2 * GUARD)
-        if ratio < tuning.least_ratio or window < _core.min_window:
+        tuning = self._tuning
+        found = tuning.at_rate(guess.symbol_rate * tuning.sample_rate)
+        if found is None or found.ratio < found.least_ratio:
             return None
-        rate = guess.symbol_rate * tuning.sample_rate
-        receiver = model.tuned(dataclasses.replace(tuning, symbol_rate=rate, window=window))
+        receiver = model.tuned(found)
         receiver.last_center = guess.center * tuning.sample_rate
         return receiver
 

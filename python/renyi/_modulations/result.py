@@ -170,7 +170,8 @@ def pooled(windows: Sequence[WaveformResult]) -> WaveformResult:
     if own.any():
         values |= {name: float(np.median(getattr(batch, name)[own])) for name in LEVELS}
         values["cn0_std_db"] = median_error(batch.cn0_dbhz[own], batch.cn0_std_db[own])
-    values["duration"] = float(batch.duration[own if own.any() else ...].sum())
+    timed = own if own.any() else counted if counted.any() else ...
+    values["duration"] = float(batch.duration[timed].sum())
     return changed(typical, **values)
 
 

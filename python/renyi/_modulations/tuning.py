@@ -2,7 +2,7 @@
 
 import math
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .. import _core
 
@@ -59,11 +59,11 @@ class Tuning:
 
     def _check_ratio(self, symbol_rate: float) -> None:
         require_rate("the symbol rate", symbol_rate)
-        if self.ratio < self.least_ratio:
+        if self.ratio < 1 + self.rolloff:
             raise ValueError(
                 f"a symbol rate of {symbol_rate:.10g} at a sample rate of {self.sample_rate:.10g} "
                 f"leaves {self.ratio:.3g} samples per symbol, and a roll-off of {self.rolloff:g} "
-                f"needs {self.least_ratio:g}. Symbols at one sample each need no symbol rate"
+                f"needs {1 + self.rolloff:g}. Symbols at one sample each need no symbol rate"
             )
         if (self.window + 2 * GUARD) * self.ratio > _core.max_window:
             raise ValueError(
@@ -71,9 +71,17 @@ class Tuning:
                 f"the limit of {_core.max_window} samples: shorten the window, or decimate first"
             )
 
+    def at_rate(self, symbol_rate: float) -> "Tuning | None":
+        """The same for a rate that was found, with a window that fits. None if none does."""
+        ratio = self.sample_rate / symbol_rate
+        window = min(self.window, int(_core.max_window / ratio / 1.01) - 2 * GUARD)
+        if ratio < 1 + self.rolloff or window < _core.min_window:
+            return None
+        return replace(self, symbol_rate=symbol_rate, window=window)
+
     @property
     def least_ratio(self) -> float:
-        """The fewest samples per symbol that hold the signal's band."""
+        """The fewest samples per symbol that hold a band. A discriminator's audio needs half."""
         return (1 + self.rolloff) * (2 if self.real else 1)
 
     @property

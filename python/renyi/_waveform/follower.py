@@ -38,6 +38,8 @@ _GLANCE = 2**16
 """So many samples show whether a recording starts with one carrier."""
 _TAIL = 400
 """Below so many symbols, the end of a burst that has been read may not show its clock."""
+_RETAKEN = 0.4
+"""The share of a chunk's context in which a discriminator's burst may wait for the next chunk."""
 _MOST_OTHERS = 16
 _UNSEEN_SHARE = 1 / 16
 """A signal that shows no band is sought for long enough to show its clock if it is this narrow."""
@@ -76,6 +78,7 @@ class Follower:
         self._age = 0  # Chunks since a carrier's floor was measured.
         self._quiet = 0  # Idle chunks in a row.
         self._followed: Box | None = None
+        self._may_be_audio = self.tuning.real  # Until a signal is read that FM does not carry.
 
     def retune(self, tuning: Tuning) -> None:
         """Drops the samples that are held only if the windows' length changes."""
@@ -129,6 +132,34 @@ class Follower:
         chunks.widest = 16 / tuning.ratio
 
     def _read(self, chunk: Chunk) -> list[Window]:
+        windows = self._read_audio(chunk) if self._may_be_audio else None
+        if windows is None:
+            windows = self._read_bands(chunk)
+            results = (w.result for w in windows if w.result.status in READINGS)
+            self._may_be_audio &= all(math.isfinite(result.deviation) for result in results)
+        return [timed(window, self.tuning.sample_rate) for window in windows]
+
+    def _read_audio(self, chunk: Chunk) -> list[Window] | None:
+        """The windows of a discriminator's audio, unless nothing has shown it to be that."""
+        tuning, eyes = self.tuning, self._identify.eyes
+        if tuning.center and not eyes.heard and not eyes.only_tones:
+            return None  # It has no band to point at.
+        start = max(self._cursor, chunk.offset, chunk.new - int(_RETAKEN * self.chunks.context))
+        windows = eyes.read(chunk.samples[start - chunk.offset :], start, tuning)
+        if not eyes.heard and not tuning.ratio < tuning.least_ratio:
+            return None
+        if windows and tuning.symbol_rate is None:
+            found = tuning.at_rate(max(windows, key=lambda w: w.length).result.symbol_rate)
+            self._adopt(self.receiver.tuned(found or tuning))
+        if not chunk.last and self.tuning.symbol_rate is not None:
+            # A burst that has just begun, or that is too short to show yet, waits for the rest.
+            late = chunk.end - _RETAKEN * self.chunks.context
+            chunk.settled = max(int(chunk.end - 2 * SHORTEST * self.tuning.ratio), start)
+            if windows and windows[-1].offset + windows[-1].length > chunk.settled:
+                chunk.settled = windows.pop().offset if windows[-1].offset > late else chunk.end
+        return self._with_idle(chunk, windows)
+
+    def _read_bands(self, chunk: Chunk) -> list[Window]:
         if self.tuning.symbol_rate is None and not self._lists_others:
             self._adopt_lone_carrier(chunk)
         windows = self._read_carrier(chunk) if self._steady else []
@@ -139,7 +170,7 @@ class Follower:
             idle = not found and chunk.settled == chunk.end and self.tuning.symbol_rate is not None
             self._quiet = self._quiet % _RESURVEY + 1 if idle and not windows else 0
             windows += self._with_idle(chunk, found)
-        return [timed(window, self.tuning.sample_rate) for window in windows]
+        return windows
 
     def _adopt_lone_carrier(self, chunk: Chunk) -> None:
         """Spares the search of a long chunk that starts with one carrier, and holds no more."""

@@ -26,7 +26,7 @@ _START = "core:sample_start"
 def label(signal: Signal) -> str:
     row = signal.row()
     name = f"{row['modulation'].upper()} {row['symbol_rate']:.5g} Bd, " if row["modulation"] else ""
-    return f"{name}{signal.cn0_dbhz:.1f} dB-Hz"
+    return name + (f"eye {row['snr_db']:.1f} dB" if row["eye"] else f"{signal.cn0_dbhz:.1f} dB-Hz")
 
 
 class Annotations:
@@ -58,6 +58,8 @@ class Annotations:
             "C/N0 {cn0_dbhz:.2f} dB-Hz (standard error {cn0_std_db:.2f}), in-band SNR "
             "{band_snr_db:.2f} dB, power {power_db:.2f} dBFS"
         ) + ", Es/N0 {snr_db:.2f} dB" * bool(row["modulation"])
+        if row["eye"]:
+            comment = "Eye SNR {snr_db:.2f} dB, power {power_db:.2f} dBFS"
         annotation = {
             _START: start,
             "core:sample_count": signal.stop - signal.start,

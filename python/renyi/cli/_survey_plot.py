@@ -1,6 +1,7 @@
 """The survey's figure: the spectrogram, with a labelled box per signal."""
 
 import heapq
+import math
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +30,8 @@ class SurveyPlot:
         self._count += 1
         times = signal.start / self._rate, signal.stop / self._rate
         band = signal.center - signal.bandwidth / 2, signal.center + signal.bandwidth / 2
-        heapq.heappush(self._strongest, (signal.cn0_dbhz, *times, *band, label(signal)))
+        rank = signal.power_db if math.isnan(signal.cn0_dbhz) else signal.cn0_dbhz
+        heapq.heappush(self._strongest, (rank, *times, *band, label(signal)))
         if len(self._strongest) > _MOST_BOXES:
             heapq.heappop(self._strongest)
 

@@ -18,7 +18,7 @@ from . import _options
 from ._annotations import Annotations
 from ._outputs import SIGMF_META, by_suffix
 from ._points import add_constellation_flags
-from ._report import Z95, Table, channel_blocks, finite
+from ._report import Z95, Table, channel_blocks, finite, snr_label
 
 _HEADINGS = (
     "  Start (s)  Length (s)   Centre (Hz)  Width (Hz)  Power (dB)  In band (dB)     C/N0 (dB-Hz)"
@@ -117,11 +117,15 @@ class _Text:
         row = _row(signal, self._rate)
         line = (
             "{time_s:11.5f} {duration_s:11.5f} {center:13.{0}f} {bandwidth:11.{0}f} "
-            "{power_db:11.2f} {band_snr_db:13.2f} {cn0_dbhz:7.2f} +/- {1:4.2f}"
-        ).format(max(0, 3 - int(math.log10(self._rate))) + 1, Z95 * signal.cn0_std_db, **row)
+            "{power_db:11.2f} "
+        ).format(max(0, 3 - int(math.log10(self._rate))) + 1, **row)
+        levels = "{band_snr_db:13.2f} {cn0_dbhz:7.2f} +/- {0:4.2f}".format(
+            Z95 * signal.cn0_std_db, **row
+        )
+        line += f"{'-':>13} {'-':>16}" if row["eye"] else levels
         if row["modulation"]:
-            line += "  {0}, {symbol_rate:.6g} Bd, Es/N0 {snr_db:.2f} +/- {1:.2f} dB".format(
-                row["modulation"].upper(), Z95 * row["std_db"], **row
+            line += "  {0}, {symbol_rate:.6g} Bd, {1} {snr_db:.2f} +/- {2:.2f} dB".format(
+                row["modulation"].upper(), snr_label(row), Z95 * row["std_db"], **row
             )
         elif signal.reading is not None:
             line += "  not read"

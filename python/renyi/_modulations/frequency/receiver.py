@@ -20,9 +20,19 @@ from ..result import FrontCause, WaveformResult, bits_db, fsk_reading, unread
 from ..tuning import GUARD, Tuning
 from .band import WIDEST, Channel, Density, Spread
 from .envelope import Envelope, envelope_of
-from .tones import LOOKS, NARROW, Fit, Tones, clock_in, fitted, frames_of
+from .tones import (
+    LOOKS,
+    NARROW,
+    Fit,
+    Tones,
+    clock_in,
+    fitted,
+    frames_of,
+    frequencies_of,
+    long_run_gain,
+)
 
-LEVELS_OF = {"fsk": 2, "gfsk": 2, "gmsk": 2, "msk": 2, "4fsk": 4}
+LEVELS_OF = {"fsk": 2, "gfsk": 2, "gmsk": 2, "msk": 2, "afsk": 2, "4fsk": 4}
 _LINE = 16.0
 """The evidence for a clock. Noise passes it at one of 40 rates less than once in 100,000."""
 _PLAIN_LINE = 60.0
@@ -32,8 +42,12 @@ _LINE_PER_SYMBOL, _LINE_PER_SNR = 0.015, 0.0015
 second times its Es/N0. A fainter line comes from the data's frames."""
 _FIRST_LOOK = 768
 """Symbols that show the clock and the tones of all but the weakest signals."""
+_FADE = 48
+"""Symbols over which the gain holds."""
 _DECIDED = 20.0
 """The log-likelihood ratio that settles the number of levels for as long as a signal stays on."""
+_DECIDABLE = 20.0
+"""From this Es/N0 up, enough decisions are right to show the pulse."""
 _LEAST_EXPLAINED = 0.85
 """The tones of FSK explain 0.97 of its power, or 0.9 while its carrier drifts."""
 _MOST_RIPPLE, _MOST_BEAT = 0.1, 0.3
@@ -43,6 +57,8 @@ _LEVEL_RIPPLE, _LEVEL_BEAT = 0.015, 0.08
 """No PSK has less of both."""
 _MIMICKED = 0.7
 """Up to this deviation, some PSK takes the same steps of phase: 1/4 in OQPSK, and 1/2 in BPSK."""
+_PLIANT = 0.48
+"""Tones that are blurred more than those of GMSK with a BT of 0.3 follow any smooth curve."""
 _MOST_SMOOTHED = 1.6
 """The tones' RMS deviation over the spectrum's. It is 1.3 in GMSK with a BT of 0.3, and 2 where
 the tones mimic BPSK."""
@@ -61,6 +77,14 @@ class _Signal(NamedTuple):
     channel: Channel
 
 
+class _Found(NamedTuple):
+    clock: Clock
+    tones: Tones
+    deviation: float
+    """Unlike that of `tones`, right for pulses that are not Gaussian too."""
+    frequencies: NDArray
+
+
 def _tuned_to(spectrum: Spectrum, channel: Channel) -> _Signal:
     per_symbol = LOOKS * math.ceil(2 * (channel.high - channel.low) / LOOKS)
     first, last = (round(edge * spectrum.symbols) for edge in (channel.low, channel.high))
@@ -70,6 +94,17 @@ def _tuned_to(spectrum: Spectrum, channel: Channel) -> _Signal:
     rate = spectrum.symbols / size
     samples = samples_of(bins)[round(GUARD / rate) : round(spectrum.filled * size - GUARD / rate)]
     return _Signal(samples, per_symbol, rate, (first + half) / spectrum.symbols, channel)
+
+
+def _levelled(signal: _Signal, cut: int) -> NDArray:
+    """The samples without `cut` at each end, and without their fades."""
+    size = _FADE * signal.per_symbol
+    samples = signal.samples[cut : len(signal.samples) - cut]
+    starts = np.arange(0, max(len(samples) - size // 2, 1), size)
+    counts = np.diff(starts, append=len(samples))
+    powers = np.add.reduceat(power(samples), starts) / counts
+    gains = np.sqrt(power(signal.samples).mean() / (powers + 1e-3 * powers.mean() + 1e-30))
+    return samples * np.repeat(gains.astype("f"), counts)
 
 
 class FrequencyReceiver:
@@ -140,8 +175,7 @@ class FrequencyReceiver:
         found = self._tones_of(signal, spread, envelope) if depth < _MOST_BEAT else None
         if found is None:
             return []
-        clock, fit = found
-        self._tones = tones = fit.tones._replace(center=fit.tones.center + signal.middle)
+        self._tones = tones = found.tones._replace(center=found.tones.center + signal.middle)
         self.last_center = math.remainder(tones.center, spectrum.ratio) * self.tuning.baud
         limit = max(_LEVEL_RIPPLE, 2.5 * envelope.ripple_std)
         level = (
@@ -153,13 +187,13 @@ class FrequencyReceiver:
             own = envelope_of(part, signal.rate, signal.channel) if len(parts) > 1 else envelope
             result = unread(Status.NO_SIGNAL, FrontCause.NO_SIGNAL)
             if own is not None:
-                result = self._described(own, tones, signal, clock, spectrum.scale)
-            windows.append(Window(start, stop - start, result, fit.soft, *flags))
+                result = self._described(own, found, signal, spectrum.scale)
+            windows.append(
+                Window(start, stop - start, result, found.frequencies.astype("F"), *flags)
+            )
         return windows
 
-    def _tones_of(
-        self, signal: _Signal, spread: Spread, envelope: Envelope
-    ) -> tuple[Clock, Fit] | None:
+    def _tones_of(self, signal: _Signal, spread: Spread, envelope: Envelope) -> _Found | None:
         """The clock and the tones, from as few symbols as show them."""
         center = spread.center - signal.middle
         first = Spread(center, spread.rms)
@@ -170,7 +204,7 @@ class FrequencyReceiver:
         narrow, snr = spread.rms < NARROW, envelope.power / envelope.noise
         spare = (len(signal.samples) - _FIRST_LOOK * signal.per_symbol) // 2
         for cut in (spare, 0) if spare > len(signal.samples) / 4 else (0,):
-            samples = signal.samples[cut : len(signal.samples) - cut] / math.sqrt(envelope.power)
+            samples = _levelled(signal, cut) / math.sqrt(envelope.power)
             clock = Clock(signal.rate, 0, 0)
             for start in starts:
                 if clock.evidence < _PLAIN_LINE:
@@ -183,15 +217,19 @@ class FrequencyReceiver:
             fits = sorted((fitted(frames, start, snr) for start in starts), key=lambda f: f.tones)
             lead = self._lead + fits[0].likelihood - fits[-1].likelihood
             fit = fits[0 if lead >= 0 else -1]
-            if (not cut or len(fits) == 1 or abs(lead) > _DECIDED) and _holds(fit, first):
+            if (not cut or len(fits) == 1 or abs(lead) > _DECIDED) and _holds(
+                fit, clock, first, snr
+            ):
                 self._lead = lead
-                return clock, fit
+                soft = frequencies_of(samples, signal.per_symbol, clock, fit.tones)[narrow:]
+                gain = long_run_gain(soft, fit.symbols) if narrow and snr > _DECIDABLE else 1
+                return _Found(clock, fit.tones, fit.tones.deviation * gain, soft / gain)
         return None
 
     def _described(
-        self, envelope: Envelope, tones: Tones, signal: _Signal, clock: Clock, scale: float
+        self, envelope: Envelope, found: _Found, signal: _Signal, scale: float
     ) -> WaveformResult:
-        tuning, speed = self.tuning, clock.rate / signal.rate
+        tuning, tones, speed = self.tuning, found.tones, found.clock.rate / signal.rate
         powers = envelope.power * scale**2, envelope.noise * speed * scale**2
         result = fsk_reading(tones.levels, *powers, envelope.std_db, envelope.rejected)
         bandwidth = tuning.baud * signal.channel.occupied(envelope.noise)
@@ -210,14 +248,20 @@ class FrequencyReceiver:
             center=self.last_center,
             frequency_offset=0.0,
             symbol_rate=tuning.baud * speed,
-            deviation=tones.deviation * tuning.baud,
+            deviation=found.deviation * tuning.baud,
         )
 
 
-def _holds(fit: Fit, spread: Spread) -> bool:
+def _holds(fit: Fit, clock: Clock, spread: Spread, snr: float) -> bool:
     """Whether the fit is that of data in FSK, at its own rate and with the spectrum's `spread`."""
     tones = fit.tones
     # BPSK takes the steps of MSK that lies a quarter of the symbol rate away.
     centered = abs(tones.center - spread.center) < 0.6 * tones.deviation
-    fits = centered and tones.rms < _MOST_SMOOTHED * spread.rms and fit.explained > _LEAST_EXPLAINED
-    return fits and is_data(fit.symbols) and multiple_of(fit.symbols) == 1
+    # Four tones explain nine tenths of eight.
+    least = max(_LEAST_EXPLAINED, (0.95 - 0.4 / snr) * (tones.levels == 4))
+    if not (centered and tones.rms < _MOST_SMOOTHED * spread.rms and fit.explained > least):
+        return False
+    pliant = tones.levels == 4 or tones.blur > _PLIANT
+    if pliant and clock.rival > max(_LINE, clock.evidence / 3):  # One of a tone's harmonics.
+        return False
+    return is_data(fit.symbols, pliant) and multiple_of(fit.symbols) == 1

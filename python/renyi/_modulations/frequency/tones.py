@@ -25,6 +25,8 @@ NARROW = 0.9
 Above it they are apart, and a transmitter need not keep that phase."""
 _TRUSTED = 40.0
 """The Es/N0 beyond which a real transmitter differs from the model by more than the noise."""
+_TAIL = 4
+"""Symbols on each side that a root raised cosine rings for."""
 _ROUNDS = 12
 _SETTLED = 0.004
 """A fit has settled when a round moves its phases by less than this many radians RMS."""
@@ -76,8 +78,6 @@ class Fit(NamedTuple):
     """The share of the signal's power that the tones account for."""
     symbols: NDArray
     """The likeliest level of each symbol, from -1 to 1."""
-    soft: NDArray
-    """Each symbol's own frequency, on the same scale."""
 
 
 def _templates(cycles: NDArray) -> NDArray[np.complex64]:
@@ -91,13 +91,17 @@ def clock_in(samples: NDArray, per_symbol: int, rate: float, tones: Tones, narro
     frames = np.ascontiguousarray(sliding_window_view(samples, size)[::hop])
     clock = clock_of(np.sqrt(power(templates @ frames.T).max(axis=0)), rate * hop)
     phase = clock.phase - clock.rate * (size - 1) / 2 / hop
-    return Clock(clock.rate / hop, phase, clock.evidence)
+    return clock._replace(rate=clock.rate / hop, phase=phase)
+
+
+def _ticks(samples: NDArray, per_symbol: int, clock: Clock) -> NDArray:
+    return clock.times(2 * per_symbol, len(samples) - 2 * per_symbol)
 
 
 def frames_of(samples: NDArray, per_symbol: int, clock: Clock, narrow: bool) -> NDArray:
     """The time about each tick, as (ticks, symbols, samples): two symbols' if `narrow`, or one."""
     count = per_symbol // 2
-    starts = clock.times(2 * per_symbol, len(samples) - 2 * per_symbol)
+    starts = _ticks(samples, per_symbol, clock)
     times = (np.arange(count) + 0.5) / count - (0 if narrow else 0.5)
     parts = interpolated(samples, starts[:, None] + times / clock.rate)
     return np.stack([parts[:-1], parts[1:]], axis=1) if narrow else parts[:, None]
@@ -133,10 +137,22 @@ def fitted(frames: NDArray, tones: Tones, snr: float, rounds: int = _ROUNDS) -> 
         if step @ normal @ step < _SETTLED**2 * frames.size:
             break
     likelihood = float((gain * best + np.log(totals / len(templates))).sum(dtype=float)) / span
-    runs = sizes.argmax(axis=0)
-    symbols = _RUNS[tones.levels][runs, 1]
-    rest = frames * templates[runs] * sums[runs, np.arange(len(runs))].conj()[:, None]
-    soft = symbols + rest.imag @ times / (2 * np.pi * tones.deviation * times @ times + 1e-9)
-    return Fit(
-        tones, likelihood, float(means.real.sum() / frames.size) ** 2, symbols, soft.astype("F")
-    )
+    explained = float(means.real.sum() / frames.size) ** 2
+    symbols = _RUNS[tones.levels][sizes.argmax(axis=0), 1]
+    return Fit(tones, likelihood, explained, symbols)
+
+
+def frequencies_of(samples: NDArray, per_symbol: int, clock: Clock, tones: Tones) -> NDArray:
+    """Each symbol's mean frequency, in deviations from the centre."""
+    steps = max(per_symbol // 4, 1)
+    times = _ticks(samples, per_symbol, clock)[:, None]
+    edges = interpolated(samples, times + (np.arange(steps + 1) / steps - 0.5) / clock.rate)
+    turns = np.angle(edges[:, 1:] * edges[:, :-1].conj()).sum(axis=1) / (2 * np.pi)
+    return (turns - tones.center) / tones.deviation
+
+
+def long_run_gain(frequencies: NDArray, symbols: NDArray) -> float:
+    """What a long run of one symbol makes of the frequency, whatever the pulse."""
+    runs = sliding_window_view(symbols, 2 * _TAIL + 1)
+    terms = np.column_stack([runs, np.ones(len(runs))])
+    return float(np.linalg.lstsq(terms, frequencies[_TAIL:][: len(runs)], rcond=1e-2)[0][:-1].sum())

@@ -1,0 +1,176 @@
+"""The bursts of data in a discriminator's audio, at a given rate or at any.
+
+Rates and frequencies are in cycles per sample of the audio.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..clock import is_data, multiple_of
+from ..tuning import SHORTEST
+from .eye import OPEN, Eye, eye_of, symbols_of
+from .tracks import Track
+
+_CLOCKED = 0.35
+"""The least coherence of a burst's clock. Noise that happens to look open has half of it."""
+_TAPER = np.hanning(10)[1:-1]
+"""Passes the lowest eighth of the symbol rate."""
+_BASS = 0.3
+"""The share of those frequencies that a discriminator's audio keeps, even if it is AC-coupled."""
+_LEAST_DATA = 0.05
+"""The share of random data's low frequencies that a burst has, even if it is mostly preamble."""
+_ROUGH = 2.5
+"""The eye of a tone can be this many times as good as one that is just open."""
+_JITTER = 0.05
+"""In symbols. Noise moves the clock of an open eye by half as much."""
+_ALIKE = 0.85
+"""The correlation of the low frequencies with those of the decisions in any open eye of data."""
+_MOST_TRIED = 16
+_RIVAL = 0.4
+"""Once a rate reads, those with this share of its evidence are tried too."""
+_STANDARD_TONES = ((1200, 2200), (1200, 2400), (2400, 4800))
+"""In Hz. Only a discriminator gives them back as they were sent, since SSB shifts them."""
+_TONE_ERROR, _SHIFT_ERROR = 0.05, 0.3
+"""How far the middle of two tones and their distance may seem to be from the standard."""
+_QUIETED = 40.0
+"""In SSB audio, the eye's SNR is at most half this times the square of the modulation index and
+the ratio of a burst's power to that of the noise between bursts. FM quiets the noise."""
+_NULL = 0.12
+"""PSK spends over a twentieth of its time below this share of its usual power, and tones do not."""
+
+
+class Bursts(NamedTuple):
+    """What one track shows at one rate."""
+
+    track: Track
+    rate: float
+    times: NDArray
+    """Of each symbol of the eye, in samples of the audio."""
+    eye: Eye
+    spans: list[slice]
+    """The blocks of each burst."""
+
+    @property
+    def duration(self) -> float:
+        return sum(self.times[span].size for span in self.spans) / self.rate
+
+    @property
+    def snr(self) -> float:
+        return float(np.median(self.joined(self.eye.snr)))
+
+    def joined(self, blocks: NDArray) -> NDArray:
+        return np.concatenate([blocks[span] for span in self.spans])
+
+
+def _is_steady(times: NDArray) -> bool:
+    """Whether symbols keep to one rate, as a crystal does and a voice does not."""
+    numbers = np.arange(len(times))
+    period, start = np.polyfit(numbers, times, 1)
+    return bool(np.median(abs(times - start - period * numbers)) < _JITTER * period)
+
+
+def _has_bass(samples: NDArray, decisions: NDArray, rough: bool) -> bool:
+    """Whether a track's own samples have the low frequencies of their decisions.
+
+    Any tone has two crests, and so an eye of sorts, but it has no such frequencies. An eye that is
+    as `rough` as a tone's must show them plainly.
+    """
+    samples, decisions = (x - x.mean(axis=1).mean() for x in (samples, decisions))
+    low, due = (x.reshape(-1, len(_TAPER)) @ _TAPER for x in (samples, decisions))
+    gain = np.vdot(samples, decisions) / np.vdot(decisions, decisions)
+    random = decisions.var() * _TAPER @ _TAPER
+    if not (due.var() > _LEAST_DATA * random and low @ due > _BASS * gain * due @ due):
+        return False
+    return not rough or bool(0.5 < due.var() / random < 2 and np.corrcoef(low, due)[0, 1] > _ALIKE)
+
+
+def _is_manchester(values: NDArray, decisions: NDArray) -> bool:
+    """Whether clear decisions repeat only between their pairs."""
+    repeats = (decisions.ravel()[1:] == decisions.ravel()[:-1]).astype(float)
+    fewer, more = sorted((repeats[::2].mean(), repeats[1::2].mean()))
+    return bool(more > max(10 * fewer, 0.2) and np.square(values - decisions).mean() < 0.1)
+
+
+def _at_rate(track: Track, rate: float, levels: list[int]) -> tuple[Bursts | None, int]:
+    """The bursts at this rate, or else by what multiple the rate is too high."""
+    if len(track.values) * track.step * rate < SHORTEST:
+        return None, 1
+    symbols = symbols_of(track.bins, len(track.values), rate * track.step)
+    eye = eye_of(symbols, levels)
+    spans = [s for s in eye.bursts() if np.median(symbols.coherence[s]) > _CLOCKED] if eye else []
+    if eye is None or not spans:
+        return None, 1
+    multiple = multiple_of(*(eye.decisions[span].ravel() for span in spans))
+    rough = np.median(np.concatenate([eye.snr[s] for s in spans])) < _ROUGH * OPEN[eye.levels]
+    spans = [span for span in spans if is_data(eye.decisions[span].ravel(), rough)]
+    spans = [span for span in spans if not rough or _is_steady(symbols.times[span].ravel())]
+    # More can pass for a rough eye, or for four levels, and so each needs twice the symbols.
+    count = sum(eye.values[span].size for span in spans)
+    if multiple > 1 or count < SHORTEST * eye.levels // 2 * (1 + rough):
+        return None, multiple
+    bursts = Bursts(track, rate, symbols.times * track.step, eye, spans)
+    if all(_is_manchester(eye.values[span], eye.decisions[span]) for span in spans):
+        return bursts, 1
+    middles = bursts.joined(symbols.taps[:, :, symbols.taps.shape[2] // 2])
+    return bursts if _has_bass(middles, bursts.joined(eye.decisions), rough) else None, 1
+
+
+def best_of(
+    lines: list[tuple[float, float, Track]], levels: list[int], descend: bool
+) -> Bursts | None:
+    """The most symbols that any of these rates reads. Each comes after its evidence.
+
+    With `descend`, a rate that proves to be a multiple of the true one leads to that.
+    """
+    pending = sorted(lines, key=lambda line: line[0])
+    best, least, tried = None, 0.0, list[float]()
+    while pending and pending[-1][0] >= least and len(tried) < _MOST_TRIED:
+        evidence, rate, track = pending.pop()
+        if any(abs(rate / other - 1) < 0.005 for other in tried):
+            continue
+        tried.append(rate)
+        found, multiple = _at_rate(track, rate, levels)
+        if multiple > 1 and descend:
+            pending.append((evidence, rate / multiple, track))
+        if found and (not best or found.duration * rate > 1.1 * best.duration * best.rate):
+            best, least = found, max(least, _RIVAL * evidence)
+    return best
+
+
+def are_tones(bursts: Bursts) -> bool:
+    """Whether the audio has a level envelope. The turns of PSK open an eye in frequency too."""
+    track = bursts.track
+    assert track.powers is not None
+    edges = (np.maximum(bursts.times[span].flat[[0, -1]] / track.step, 0) for span in bursts.spans)
+    powers = [track.powers[int(first) : int(last)] for first, last in edges]
+    return bool(np.mean(np.concatenate([p < _NULL * np.median(p) for p in powers])) < 0.05)
+
+
+def tones_of(bursts: Bursts) -> tuple[float, float]:
+    """The frequencies of the lower and the upper tone."""
+    track, upper = bursts.track, bursts.joined(bursts.eye.decisions) > 0
+    values = track.values.take((bursts.joined(bursts.times) / track.step).astype(int), mode="clip")
+    return float(np.median(values[~upper])), float(np.median(values[upper]))
+
+
+def came_through_fm(bursts: Bursts, sample_rate: float) -> bool:
+    """Whether keyed tones are AFSK. In SSB audio they are FSK, which has an Es/N0."""
+    low, high = (tone * sample_rate for tone in tones_of(bursts))
+    for a, b in _STANDARD_TONES:
+        middle, shift = (low + high) / (a + b), (high - low) / (b - a)
+        if abs(middle - 1) < _TONE_ERROR and abs(shift - 1) < _SHIFT_ERROR:
+            return True
+    track, idle = bursts.track, np.ones(len(bursts.track.values) + 1, bool)
+    assert track.powers is not None
+    for span in bursts.spans:
+        first, last = np.maximum(bursts.times[span].flat[[0, -1]] / track.step, 0)
+        idle[int(first) : int(last)] = False
+    between, during = track.powers[idle], track.powers[~idle]
+    if len(between) * track.step * bursts.rate < SHORTEST:
+        return False
+    # Noise has nulls, and a signal whose eye has closed for a while has none.
+    is_noise = np.mean(between < _NULL * np.median(between)) > 0.05
+    index = (high - low) / (bursts.rate * sample_rate)
+    return bool(is_noise and bursts.snr * between.mean() > _QUIETED * index**2 * during.mean())
