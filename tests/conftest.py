@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -5,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from renyi import _core
+from renyi.cli import main
 
 settings.register_profile("quick", max_examples=20, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -26,3 +28,27 @@ def simd_target(request):
     _core.force_simd_target(request.param)
     yield request.param
     _core.force_simd_target("")
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs gr-renyi, and gives its exit status, its output and its errors."""
+
+    def run(*arguments):
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as exit:
+            status = exit.code
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def summary(command):
+    def run(*arguments):
+        status, out, err = command(*arguments, "--json")
+        assert (status, err) == (0, "")
+        return json.loads(out)
+
+    return run

@@ -10,7 +10,6 @@ import sigmf
 import soundfile
 
 import renyi
-from renyi.cli import main
 from signals import noise, symbols
 from waveforms import fsk, received, shaped, waveform
 
@@ -27,28 +26,6 @@ def iq():
 def _scratch(tmp_path, monkeypatch, iq):
     monkeypatch.chdir(tmp_path)
     iq.tofile("iq.cf32")
-
-
-@pytest.fixture
-def command(capsys):
-    def run(*arguments):
-        try:
-            status = main([str(argument) for argument in arguments])
-        except SystemExit as exit:
-            status = exit.code
-        return status, *capsys.readouterr()
-
-    return run
-
-
-@pytest.fixture
-def summary(command):
-    def run(*arguments):
-        status, out, err = command(*arguments, "--json")
-        assert (status, err) == (0, "")
-        return json.loads(out)
-
-    return run
 
 
 def pairs(x):
@@ -228,7 +205,7 @@ def test_a_wrong_rate_or_fsk_gives_no_number_and_names_the_cause(summary):
         ("snr gone.cf32", "gone.cf32: No such file"),
         ("snr empty.cf32", "empty"),
         ("snr empty.wav --symbol-rate auto", "empty"),
-        ("snr .", "directory"),
+        ("snr text.xyz", "unknown format"),
         ("snr text.bin", "--format"),
         ("snr text.bin --format wav", "not WAV"),
         ("snr text.sigmf", "not valid SigMF"),
@@ -255,7 +232,7 @@ def test_bad_input_gets_a_message_that_names_the_cause(command, tmp_path, line, 
     (tmp_path / "empty.cf32").touch()
     soundfile.write("empty.wav", np.empty(0), 8000)
     soundfile.write("mono.wav", np.random.default_rng(4).normal(0, 0.1, 5000), 8000)
-    for name in ("text.bin", "text.sigmf", "text.sigmf-meta", "lone.sigmf-data"):
+    for name in ("text.bin", "text.xyz", "text.sigmf", "text.sigmf-meta", "lone.sigmf-data"):
         (tmp_path / name).write_text("some words")
     status, out, err = command(*line.split())
     assert (status, out) == (2, "")

@@ -15,11 +15,10 @@ from typing import Any
 import numpy as np
 
 from .. import __version__
-from .._recordings import EXTENSIONS, Recording
+from .._recordings import ARCHIVES, Recording
 from .._survey import Signal
 
 _GENERATOR = "gr-renyi survey"
-_ARCHIVES = EXTENSIONS["sigmf"][2:]
 _START = "core:sample_start"
 
 
@@ -107,7 +106,7 @@ def _point_at_samples(fields: dict[str, Any], path: Path, recording: Recording) 
         if samples is None or not filecmp.cmp(samples, data):
             raise ValueError(f"--annotate {path} belongs to another recording, {data}")
         fields.pop("core:dataset", None)
-    elif samples is not None and samples.is_file() and not samples.name.endswith(_ARCHIVES):
+    elif samples is not None and samples.is_file() and not samples.name.endswith(ARCHIVES):
         fields["core:dataset"] = samples.name
 
 

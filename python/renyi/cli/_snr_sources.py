@@ -11,7 +11,7 @@ from .._constellations import are_real
 from .._modulations.level import band_levels
 from .._modulations.result import WaveformResult, bits_db
 from .._modulations.tuning import Tuning
-from .._recordings import BLOCK, Recording, format_of
+from .._recordings import BLOCK, Recording
 from .._snr import SnrResult, snr
 from .._snr.fields import Status
 from .._snr.result import READINGS, stacked
@@ -54,7 +54,7 @@ class SymbolSource:
                 raise ValueError(f"--{flag.replace('_', '-')} is for oversampled input: {_FLAGS}")
         Tuning(1, code_rate=args.code_rate)  # Refuses a bad code rate before any work.
         self._args, self._recording = args, recording
-        self._soft = (args.format or format_of(args.file)) == "soft"
+        self._soft = recording.format == "soft"
         # SatDump keeps I alone for BPSK, and I and Q in turn for all else.
         self._i_alone = self._soft and are_real(args.constellation)
         self._flags = _FLAGS + ("" if sample_rate else " and --sample-rate")

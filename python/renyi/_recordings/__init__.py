@@ -1,0 +1,19 @@
+"""Recordings as streams of blocks: SigMF, WAV, FLAC, Ogg, raw samples and standard input."""
+
+from .names import ARCHIVES, EXTENSIONS, format_of
+from .opening import Entry, expand, open_recording, split_member
+from .recording import BLOCK, Capture, Recording, iso
+
+__all__ = [
+    "ARCHIVES",
+    "BLOCK",
+    "EXTENSIONS",
+    "Capture",
+    "Entry",
+    "Recording",
+    "expand",
+    "format_of",
+    "iso",
+    "open_recording",
+    "split_member",
+]
