@@ -20,7 +20,7 @@ from .result import at_snr
 _FLOOR_ERROR_DB = 0.1
 """What the floor's unknown shape under a signal adds to the error of its C/N0."""
 _UNMODELLED_DB = 1.0
-"""A real signal's error holds about this much distortion that no term of the fit explains."""
+"""A distorted signal's error holds up to this much that no term of the fit explains."""
 _CROWD_DB = 2.5
 """A band with this much more power and width than its symbols have holds other signals too."""
 _LEAST_SHARE, _OWN_SHARE = 0.6, 0.015
@@ -70,13 +70,18 @@ class Level:
             if excess > 3 * math.hypot(levels["cn0_std_db"], error) and not self._crowded:
                 explained = _distortion_db(read) if carrier else math.inf
                 self.distorted = explained > 0
-                if not self.distorted or excess > explained + _UNMODELLED_DB:
-                    noise = band.noise * math.exp((excess - explained) / DB)
+                allowed = explained + min(explained / 4, _UNMODELLED_DB)
+                if excess > allowed:
+                    noise = band.noise * math.exp((excess - allowed) / DB)
                     spread = math.hypot(error, _UNMODELLED_DB / 2 if self.distorted else 0)
                     self.band = band._replace(noise=noise, variance=(spread / DB) ** 2)
                     if self.distorted:
                         self._levels = band_levels(self.band, sample_rate)
-            elif excess < -3 * math.hypot(_FLOOR_ERROR_DB, error) and not self._crowded:
+            elif (
+                not self._crowded
+                and excess < -3 * math.hypot(_FLOOR_ERROR_DB, error)
+                and len(read) == len(windows)
+            ):
                 # The symbols' error is no less than the noise, so skirts have raised the floor.
                 noise = band.noise * math.exp(excess / DB)
                 self.band = band._replace(noise=noise, variance=float(error / DB) ** 2)
@@ -140,7 +145,7 @@ def _distortion_db(read: list[Window]) -> float:
     distorted = list(filter(_has_distortion, read))
     if 2 * len(distorted) < len(read) or math.isfinite(distorted[0].result.deviation):
         return 0
-    window = sorted(distorted, key=lambda w: w.result.snr_db)[len(distorted) // 2]
+    window = sorted(distorted, key=lambda w: w.result.snr_db)[(len(distorted) - 1) // 2]
     name = window.result.constellation
     fit = fit_symbols(window.symbols, "auto" if name == "custom" else VARIANTS.get(name, name))
     return max(fit.thermal_snr_db - fit.result.snr_db, 0) if fit.result.ok else 0

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from .._fft import fast_length, power, samples_of, spectrum_of
-from .detect import LONGEST_PAUSE, detect
+from .detect import detect
 from .floor import noise_floor
+from .gate import LONGEST_PAUSE
 from .measure import Room, measure
 from .neighbours import apart
 from .parts import across_steps, whole_signals

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy import ndimage, special
 
 from .floor import Floor
+from .gate import LONGEST_PAUSE
 from .spectrogram import CELLS_PER_SAMPLE, Box, Spectrogram, tiled
 
 FLOOR_MARGIN = 1.15
@@ -23,8 +24,6 @@ DEEPEST_DIP = 12.0
 """A band ends where it falls this far below its mean density, 11 dB, if not at the floor."""
 DEEPEST_FADE = 30.0
 """A burst ends where it falls this far below its mean power, 15 dB, if not at the floor."""
-LONGEST_PAUSE = 32
-"""In reciprocal bandwidths. On-off keying and the guards between time slots pause for less."""
 WIDEST_NOTCH = 0.035
 """As a share of the bandwidth. The unused middle subcarriers of OFDM are narrower."""
 _EVIDENCE = 12.0

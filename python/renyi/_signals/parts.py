@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._fft import power
-from .detect import LONGEST_PAUSE, WIDEST_NOTCH, Found
+from .detect import WIDEST_NOTCH, Found
 from .floor import Floor
+from .gate import LONGEST_PAUSE
 from .spectrogram import Box, baseband
 from .structure import DEPENDENT, moves_with
 
@@ -108,8 +109,9 @@ def _is_splatter(samples: NDArray, part: Found, signal: Found) -> bool:
         foot = part.level < min(signal.level, 3) and box.width < whole.width / 3
         return weaker > SKIRT or foot
     away = (box.center - whole.center) / whole.width
-    reached = weaker > (1.5 * away) ** 2 or signal.level > _HIDES_FLOOR
-    may_be_lobe = reached and weaker > _LEAST_LOBE and box.width > whole.width / 32
+    fainter = (signal.level - 1) / max(part.level - 1, 0.1)
+    reached = fainter > (1.5 * away) ** 2 or signal.level > _HIDES_FLOOR
+    may_be_lobe = reached and fainter > _LEAST_LOBE and box.width > whole.width / 32
     # Side lobes and harmonics are made of the signal, so their power moves with its own.
     if may_be_lobe and moves_with(samples, box, whole, _LOBE_SPAN) > DEPENDENT:
         return True

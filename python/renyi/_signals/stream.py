@@ -1,6 +1,5 @@
 """The one chunk loop: a stream is cut into chunks, and each chunk into pieces of signals."""
 
-import math
 import operator
 from collections.abc import Iterator
 from functools import cached_property
@@ -9,15 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .spectrogram import Band, Box, Spectrogram, tiled
+from .gate import bursts_like, grid_for, has_risen
+from .spectrogram import Band, Box
 
 CHUNK = 2**20
 """New samples per chunk, by default."""
 LARGEST_CHUNK = 2**24
 FALSE_ALARMS = 0.01
 """The default for the most signals that noise gives, on average, in 2^20 samples."""
-_FRAMES, _RISE = 48, 1.8
-"""Two bins of noise, over so many frames, pass this many times their mean once in a million."""
 _LONGEST_PAUSE = 40
 """In reciprocal bandwidths: a signal that has been off for longer has ended."""
 
@@ -67,13 +65,9 @@ class Chunk:
 
         It costs a tenth of `pieces`, and so spares a search of idle time.
         """
-        size = max(2 ** round(math.log2(4 / width)), 8)
-        old = (since - self.offset) // (size * _FRAMES // 2) - 1
-        if old < 8:
-            return True
         with np.errstate(all="ignore"):
-            tiles = tiled(Spectrogram(self.samples, size).cells, _FRAMES, 2)
-            return not (tiles <= _RISE * tiles[:old].mean(axis=0)).all()
+            grid = grid_for(self.samples, width)
+            return has_risen(grid.cells, (since - self.offset) // grid.hop - 1)
 
 
 class Chunks:
@@ -95,6 +89,8 @@ class Chunks:
         self.false_alarms = false_alarms
         self.widest = 1.0
         """No wider band is of interest."""
+        self.expected: Band | None = None
+        """A chunk that holds only bursts like this one is not searched."""
         self._count = 0
         self.restart()
 
@@ -146,7 +142,9 @@ class Chunks:
         # What the last chunk settled is not reported again, nor what was passed over.
         settled = chunk.new - (0.75 * self.context if self._surveyed == chunk.new else 0)
         pieces: list[Piece] = []
-        for band in bands_in(chunk.samples, self.false_alarms * self.hop / 2**20, self.widest):
+        bands = self.expected and bursts_like(chunk.samples, self.expected)
+        false_alarms = self.false_alarms * self.hop / 2**20
+        for band in bands or bands_in(chunk.samples, false_alarms, self.widest):
             box = band.box
             ongoing = box.stop >= len(chunk.samples) and not chunk.last
             box = box.later(chunk.offset)

@@ -21,7 +21,7 @@ from .._modulations.reading import (
 )
 from .._modulations.result import FrontCause, unread
 from .._modulations.tuning import SHORTEST, Tuning
-from .._signals.spectrogram import Band, Box
+from .._signals.spectrogram import Band, Box, Seen
 from .._signals.stream import CHUNK, Chunk, Chunks
 from .._snr.fields import Cause, Status
 from .._snr.result import READINGS
@@ -35,7 +35,7 @@ _RESURVEY = 32
 _POWER_CHANGE_DB = 0.5
 """...and a carrier at once when it moves by this much, as an AGC may have moved the floor too."""
 _GLANCE = 2**16
-"""So many samples show whether a recording starts with one carrier."""
+"""So many samples show whether a recording starts with one signal."""
 _TAIL = 400
 """Below so many symbols, the end of a burst that has been read may not show its clock."""
 _RETAKEN = 0.4
@@ -79,13 +79,14 @@ class Follower:
         self._quiet = 0  # Idle chunks in a row.
         self._followed: Box | None = None
         self._may_be_audio = self.tuning.real  # Until a signal is read that FM does not carry.
+        self.chunks.expected = None
 
     def retune(self, tuning: Tuning) -> None:
         """Drops the samples that are held only if the windows' length changes."""
         old, receiver = self.tuning, self.receiver
         away = abs((receiver.last_center or 0) - (tuning.center or 0))
         if tuning.center != old.center and away > REACH * tuning.baud:
-            receiver.last_center = self._level = self._followed = None
+            receiver.last_center = self._level = self._followed = self.chunks.expected = None
         receiver.tuning = tuning
         if (tuning.chunk, tuning.hop) != (old.chunk, old.hop):
             self.restart(self.chunks.position)
@@ -160,30 +161,38 @@ class Follower:
         return self._with_idle(chunk, windows)
 
     def _read_bands(self, chunk: Chunk) -> list[Window]:
-        if self.tuning.symbol_rate is None and not self._lists_others:
-            self._adopt_lone_carrier(chunk)
+        glances = not self._lists_others and self._followed is None
+        if glances and self.tuning.symbol_rate is None:
+            self._glance(chunk)
+            glances = False
         windows = self._read_carrier(chunk) if self._steady else []
         if not self._steady:
             quiet = 0 < self._quiet < _RESURVEY
             quiet = quiet and not chunk.has_risen(1 / self.tuning.ratio, chunk.new)
+            if glances and not quiet:
+                self._glance(chunk)
             found = self._read_unseen(chunk, []) if quiet else self._read_pieces(chunk)
             idle = not found and chunk.settled == chunk.end and self.tuning.symbol_rate is not None
             self._quiet = self._quiet % _RESURVEY + 1 if idle and not windows else 0
             windows += self._with_idle(chunk, found)
         return windows
 
-    def _adopt_lone_carrier(self, chunk: Chunk) -> None:
-        """Spares the search of a long chunk that starts with one carrier, and holds no more."""
-        if self._cursor != chunk.offset or len(chunk.samples) < 4 * _GLANCE:
+    def _glance(self, chunk: Chunk) -> None:
+        """Spares the search of a long chunk that holds one carrier, or bursts in one band."""
+        if chunk.new != chunk.offset or len(chunk.samples) < 4 * _GLANCE:
             return
         start = chunk.part(chunk.offset, chunk.offset + _GLANCE)
-        if len(start.pieces) != 1:
+        bands = [piece.band for piece in start.pieces]
+        if not bands or not self._in_range(box := bands[0].box):
             return
-        box = start.pieces[0].band.box
-        if box.length < len(start.samples) or not self._in_range(box):
-            return
-        if not chunk.has_risen(box.width, start.end) and (
-            receiver := self._identify(start, box).receiver
+        if box.length < len(start.samples):
+            if all(band.box.shared_band(box) > 0.8 * box.width for band in bands):
+                self.chunks.expected = max(bands, key=lambda band: band.box.length)
+        elif (
+            len(bands) == 1
+            and self.tuning.symbol_rate is None
+            and not chunk.has_risen(box.width, start.end)
+            and (receiver := self._identify(start, box).receiver)
         ):
             self._adopt(receiver)
             self._steady, self._followed = True, box
@@ -257,6 +266,9 @@ class Follower:
         for band, windows in read:
             level = Level(band, windows, chunk, self.tuning.sample_rate)
             levelled += map(level.onto, without_clock(windows, chunk, band))
+            # Bursts that are clean have their symbols' C/N0, so only their times are sought.
+            clean = not (self._lists_others or is_distorted(windows))
+            self.chunks.expected = band if clean and band.seen is Seen.BETWEEN else None
         return sorted(levelled, key=lambda window: window.offset)
 
     def _read_band(self, chunk: Chunk, band: Band) -> list[Window]:
