@@ -63,12 +63,13 @@ class Level:
             noise_db = _mean_db(powers - [window.result.cn0_dbhz for window in read], lengths)
             error = np.median([window.result.std_db for window in read]) / math.sqrt(len(read))
             excess = levels["cn0_dbhz"] - (self.power_db - noise_db)
-            carrier = band.seen is not Seen.BETWEEN
+            hidden = band.seen in (Seen.BESIDE, Seen.BEYOND_CLIFFS)
             width = np.median([window.result.bandwidth for window in read])
             more = levels["power_db"] - self.power_db > _CROWD_DB
             self._crowded = more and DB * math.log(levels["bandwidth"] / width) > _CROWD_DB
+            sure = band.seen is not Seen.BETWEEN and len(read) == len(windows) and not self._crowded
             if excess > 3 * math.hypot(levels["cn0_std_db"], error) and not self._crowded:
-                explained = _distortion_db(read) if carrier else math.inf
+                explained = _distortion_db(read) if hidden else math.inf
                 self.distorted = explained > 0
                 allowed = explained + min(explained / 4, _UNMODELLED_DB)
                 if excess > allowed:
@@ -77,11 +78,7 @@ class Level:
                     self.band = band._replace(noise=noise, variance=(spread / DB) ** 2)
                     if self.distorted:
                         self._levels = band_levels(self.band, sample_rate)
-            elif (
-                not self._crowded
-                and excess < -3 * math.hypot(_FLOOR_ERROR_DB, error)
-                and len(read) == len(windows)
-            ):
+            elif sure and excess < -3 * math.hypot(_FLOOR_ERROR_DB, error):
                 # The symbols' error is no less than the noise, so skirts have raised the floor.
                 noise = band.noise * math.exp(excess / DB)
                 self.band = band._replace(noise=noise, variance=float(error / DB) ** 2)

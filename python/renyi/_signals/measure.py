@@ -129,7 +129,7 @@ def _under_carrier(
     if flanks.nulls * FLOOR_MARGIN < drawn:
         floor = replace(floor, density=np.minimum(floor.density, flanks.nulls / gain))
     if flanks.nulls < 2 * drawn:
-        return floor, room, Seen.BETWEEN
+        return floor, room, Seen.IN_NULLS
     return floor, room, Seen.BEYOND_CLIFFS if flanks.cliffs else Seen.BESIDE
 
 

@@ -57,7 +57,9 @@ class Seen(enum.Enum):
     """Where the noise under a signal was seen."""
 
     BETWEEN = enum.auto()
-    """In the signal's own band before or after it, or between its side lobes."""
+    """In the signal's own band, before or after it."""
+    IN_NULLS = enum.auto()
+    """Between its side lobes, which no channel filter would have left."""
     BESIDE = enum.auto()
     BEYOND_CLIFFS = enum.auto()
     """Beside it, but past edges so steep that they may be a channel filter's."""
