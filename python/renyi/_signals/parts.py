@@ -155,7 +155,15 @@ def _belong_together(samples: NDArray, part: Found, signal: Found, parts: list[F
     )
     if together and _is_line(inner) and -band < wide + 16 * narrow:
         return True
+    if together and -band < narrow / 2 and _is_comb(one, parts) and _is_comb(other, parts):
+        return True
     return alike and _take_turns(samples, one, other)
+
+
+def _is_comb(box: Box, parts: list[Found]) -> bool:
+    """Whether several lines were joined into a box."""
+    inside = (p for p, _ in parts if box.low < p.center < box.high and box.shared_time(p) > 0)
+    return sum(map(_is_line, inside)) > 1
 
 
 def _has_between(one: Found, other: Found, parts: list[Found]) -> bool:
