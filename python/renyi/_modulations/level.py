@@ -145,7 +145,8 @@ def _distortion_db(read: list[Window]) -> float:
     window = sorted(distorted, key=lambda w: w.result.snr_db)[(len(distorted) - 1) // 2]
     name = window.result.constellation
     fit = fit_symbols(window.symbols, "auto" if name == "custom" else VARIANTS.get(name, name))
-    return max(fit.thermal_snr_db - fit.result.snr_db, 0) if fit.result.ok else 0
+    explained = fit.thermal_snr_db - (fit.result if fit.result.ok else window.result).snr_db
+    return float(explained) if explained > 0 else 0
 
 
 def _mean_db(levels_db: NDArray, weights: list[int]) -> float:

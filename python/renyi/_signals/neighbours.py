@@ -22,7 +22,9 @@ _LARGEST_OWN_STEP_DB = 4.0
 """Where its spectrum changes, as after a preamble, a burst's own power may step by this much."""
 _BLOCKS, _STEP_OVER_SCATTER = 8, 5
 """A step is so many times the scatter of so many blocks on each side. Noise gives that at one
-place in 1e7, and the smooth course of a fade or an AGC never."""
+place in 1e7."""
+_SUDDEN = 0.7
+"""This share of a step lies between two neighbouring blocks. Of a fade, a quarter does."""
 _SHORTEST_BLOCK = 14
 """In reciprocal bandwidths."""
 _VALLEY_DB = 1.5
@@ -67,7 +69,7 @@ def _steps(grids: Grids, floor: Floor, box: Box) -> list[float]:
             if not any(first <= step < last for step in steps):
                 before, after = powers[first : block * frames], powers[(block + 2) * frames : last]
                 before, after = before.mean(), after.mean()
-                excess = powers[first:last] - math.sqrt(before * after)
+                excess = powers[first : last - 1] - math.sqrt(before * after)
                 step = first + 1 + int((np.cumsum(excess) * np.sign(before - after)).argmax())
                 time = start + grid.time(step)
                 size_db = DB * min(
@@ -76,7 +78,13 @@ def _steps(grids: Grids, floor: Floor, box: Box) -> list[float]:
                 alike = _are_alike(band[first:step], band[step:last])
                 noise = floor.within(box.low, box.high) * floor.gain_during(time, time)[0]
                 on = min(before, after) > WEAKEST**2 * noise * band.shape[1]
-                if on and size_db > (_LEAST_STEP_DB if alike else _LARGEST_OWN_STEP_DB):
+                sides = powers[max(step - frames, 0) : step], powers[step : step + frames]
+                sudden = math.log(sides[1].mean() / sides[0].mean()) / math.log(after / before)
+                if (
+                    on
+                    and sudden > _SUDDEN
+                    and size_db > (_LEAST_STEP_DB if alike else _LARGEST_OWN_STEP_DB)
+                ):
                     steps.append(step)
         frames *= 2
     return [start + grid.time(step) for step in sorted(steps)]
