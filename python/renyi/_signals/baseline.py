@@ -92,11 +92,11 @@ def baseline(spectrum: NDArray, scatter: float, is_noise: Callable[[NDArray], bo
                 passbands.append(_island(level, top, whole))
                 continue
             ends = [flank.level_db for flank in seen]
-            # Beside the passband's edge, one side lands on the slope that leads out of it.
-            if (
-                abs(ends[0] - ends[-1])
-                > RIPPLE_DB + _STEEPEST_DB * (whole.stop - whole.start) / count
-            ):
+            # Beside the passband's edge, one side lands on the slope that leads out of it. That
+            # needs more evidence where the higher side shows only a narrow valley.
+            valley = max(seen, key=lambda flank: flank.level_db).cells <= 2
+            slope_db = _STEEPEST_DB * (whole.stop - whole.start) / count
+            if abs(ends[0] - ends[-1]) > (1 + valley) * RIPPLE_DB + slope_db:
                 ends = [max(ends)]
             if len(ends) == 1 and _is_step(level, support, top, height, is_noise):
                 continue
@@ -223,7 +223,10 @@ def _bridge_crowds(level: NDArray, support: NDArray) -> None:
         if run.start >= 5 and run.stop <= len(level) - 5:
             ends = np.median(level[run.start - 5 : run.start]), np.median(level[run.stop :][:5])
             chord = np.linspace(*ends, run.stop - run.start)
-            if (level[run] - chord).max() < RIPPLE_DB and (support[run] == 1).any():
+            rise = (level[run] - chord).max()
+            # Ends that differ may lie on the passband's slopes, below the floor between them.
+            tent = EDGE_DB < rise < 2 * RIPPLE_DB and abs(ends[0] - ends[1]) < RIPPLE_DB
+            if tent or (rise < RIPPLE_DB and (support[run] == 1).any()):
                 level[run] = np.minimum(level[run], chord)
 
 
