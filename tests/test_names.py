@@ -122,6 +122,27 @@ def test_auto_tells_on_off_keying_from_bpsk_with_a_carrier(offset, snr_db):
         assert (leaky.constellation, leaky.snr_db) == ("bpsk", pytest.approx(snr_db, abs=0.5))
 
 
+@pytest.mark.parametrize("asked", ["ook", "auto"])
+@pytest.mark.parametrize("offset", [0, 0.08])
+@pytest.mark.parametrize(("duty", "depth"), [(0.25, 0), (0.75, 0), (0.5, 0.4)])
+def test_on_off_keying_reads_its_mean_power_at_any_duty_and_through_a_fade(
+    duty, depth, offset, asked
+):
+    rng, t = np.random.default_rng(7), np.arange(4096)
+    sent = (rng.random(4096) < duty) * (1 + depth * np.sin(t / 400)) * np.exp(1j * offset * t)
+    result = renyi.snr(sent + noise(rng, 4096, 0.005), asked)
+    assert result.snr_db == pytest.approx(10 * np.log10(np.mean(abs(sent) ** 2) / 0.005), abs=0.45)
+
+
+@pytest.mark.parametrize(("name", "snr_db"), [("8apsk-5/9-L", 5), ("256apsk-11/15-L", 25)])
+def test_the_scramblers_quarter_turns_leave_the_reading_and_the_name(name, snr_db):
+    rng = np.random.default_rng(8)
+    x = symbols(rng, name, snr_db, 4096) * 1j ** rng.integers(4, size=4096)
+    result = renyi.snr(x, "dvbs2x")
+    assert result.snr_db == pytest.approx(snr_db, abs=0.2 + 3 * result.std_db)
+    assert len(renyi.constellation(result.constellation)) == int(name.partition("apsk")[0])
+
+
 @given(st.permutations(["ook", "bpsk", "qpsk"]), st.sampled_from([0, 0.1]))
 def test_the_fit_of_on_off_keying_lies_about_its_own_points(names, offset):
     x = symbols(np.random.default_rng(3), "ook", 30, 1024, offset=offset)

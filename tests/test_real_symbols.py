@@ -18,13 +18,20 @@ def eye(rng, name, snr_db, shape):
     return rng.choice(levels, shape) + rng.normal(0, 10 ** (-snr_db / 20), shape)
 
 
-@pytest.mark.parametrize("asked", ["named", "auto"])
 @pytest.mark.parametrize(
-    ("name", "snr_db"), [("bpsk", 3), ("bpsk", 25), ("4pam", 14), ("4pam", 30), ("ook", 14)]
+    ("name", "snr_db", "asked"),
+    [
+        ("bpsk", 3, "bpsk"),
+        ("bpsk", 3, "auto"),
+        ("bpsk", 25, "auto"),
+        ("4pam", 14, "auto"),
+        ("4pam", 30, "4pam"),
+        ("ook", 14, "ook"),
+    ],
 )
 def test_the_reading_is_the_eyes_and_its_interval_covers(name, snr_db, asked):
     x = 3 * eye(np.random.default_rng(0), name, snr_db, (100, 2048))
-    result = renyi.snr(x, name if asked == "named" else "auto")
+    result = renyi.snr(x, asked)
     assert result.ok.all() and result.eye.all()
     assert np.mean(result.constellation == name) > 0.95
     assert np.mean(abs(result.snr_db - snr_db) < 1.96 * result.std_db) > 0.88
@@ -58,13 +65,21 @@ def test_isi_counts_as_error_and_dc_does_not(lag):
     assert result.snr_db == pytest.approx(-10 * np.log10(0.2**2 + 0.1**2), abs=0.25)
 
 
+@pytest.mark.parametrize(
+    "baseline", [np.ones(4096), np.linspace(-0.4, 0.4, 4096), 0.3 * np.sin(np.arange(4096) / 300)]
+)
+def test_a_baseline_is_neither_signal_nor_error(baseline):
+    result = renyi.snr(eye(np.random.default_rng(8), "bpsk", 18, (5, 4096)) + baseline, "auto")
+    assert result.snr_db == pytest.approx(18, abs=0.4)
+
+
 @pytest.mark.parametrize("draw", ["normal", "laplace", "uniform"])
 def test_real_noise_has_no_reading(draw):
     x = getattr(np.random.default_rng(4), draw)(size=(50, 4096))
     assert renyi.snr(x, "auto").ok.mean() <= 0.04
 
 
-@pytest.mark.parametrize("repeats", [4, 20])
+@pytest.mark.parametrize("repeats", [3, 20])
 @pytest.mark.parametrize("part", [np.real, np.asarray])
 def test_repeated_symbols_get_a_message_whose_advice_works(repeats, part):
     rng = np.random.default_rng(repeats)

@@ -66,7 +66,7 @@ def test_unscrambled_text_on_qam_is_read_once_the_points_are_clear(offset):
         sent * np.exp(2j * np.pi * offset * np.arange(4096)) + noise(rng, sent.shape, 0.01), "16qam"
     )
     assert result.ok.all()
-    assert result.snr_db == pytest.approx([20] * 5, abs=0.3)
+    assert result.snr_db == pytest.approx(20 + 10 * np.log10(np.mean(abs(sent) ** 2, 1)), abs=0.3)
 
 
 @pytest.mark.parametrize("n", [0, 1, 31])

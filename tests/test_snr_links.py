@@ -352,3 +352,11 @@ def test_bpsk_beside_a_strong_residual_carrier_reads_its_data(offset):
     points = np.array([1, -1]) + 0.6j
     x = symbols(np.random.default_rng(2), points, 30, 4096, offset=offset)
     assert renyi.snr(x, "bpsk").snr_db == pytest.approx(30 - 10 * np.log10(1.36), abs=0.3)
+
+
+def test_points_that_only_a_gross_distortion_could_give_are_refused():
+    rng = np.random.default_rng(4)
+    assert not renyi.snr(symbols(rng, "4pam", 20, (20, N), offset=0.013), "qpsk").ok.any()
+    sent = [rng.choice(renyi.constellation(name), (20, N)) for name in ("16qam", "16apsk")]
+    changed = np.where(np.arange(N) < 2500, *sent) + noise(rng, (20, N), 10**-2.5)
+    assert not renyi.snr(changed, "16qam").ok.any()

@@ -20,6 +20,11 @@ bool same_points(const std::vector<::renyi::Constellation>& a,
                       [](auto& x, auto& y) { return x.points() == y.points(); });
 }
 
+bool is_even(const ::renyi::Constellation& constellation) {
+    const auto& shares = constellation.probabilities();
+    return std::equal(shares.begin() + 1, shares.end(), shares.begin());
+}
+
 }  // namespace
 
 void SnrSettings::check() const {
@@ -76,7 +81,8 @@ bool snr_block::take_constellation(const pmt::pmt_t& message, bool describes_sam
         change([&](SnrSettings& settings) {
             for (auto& candidate : candidates) {
                 for (const auto& given : d_given) {
-                    if (given.name() == candidate.name() && given.name() != "custom")
+                    if (given.name() == candidate.name() && given.name() != "custom" &&
+                        !is_even(given))
                         candidate = given;
                 }
             }

@@ -36,7 +36,8 @@ HWY_INLINE PosteriorSums sums_over(Span x, const Alignment& alignment, const Ker
                 gain = hn::MulAdd(time_in_piece(piece, i - begin), splat(alignment.gain_step[b]),
                                   splat(alignment.gain[b]));
             }
-            const Complex y = minus(times_conj(minus(load(x, i), dc), turn), leak);
+            const Complex y =
+                minus(times_conj(minus(load(x, i), dc), turn), Steady ? leak : scaled(leak, gain));
             const Kernels k = decision(Sample{i, y, gain, turn});
             const Complex error = k.error, relative = times_conj(error, y);
             piece_weight = hn::Add(piece_weight, k.sum);
@@ -45,8 +46,8 @@ HWY_INLINE PosteriorSums sums_over(Span x, const Alignment& alignment, const Ker
             along = hn::Add(along, relative.re);
             across = hn::Add(across, relative.im);
             if (!Steady) input_error = plus(input_error, times(error, turn));
-            store(hn::Add(load(error_re + lane), error.re), error_re + lane);
-            store(hn::Add(load(error_im + lane), error.im), error_im + lane);
+            store(hn::MulAdd(gain, error.re, load(error_re + lane)), error_re + lane);
+            store(hn::MulAdd(gain, error.im, load(error_im + lane)), error_im + lane);
         }
         weight = hn::Add(weight, piece_weight);
         squared = hn::Add(squared, piece_squared);

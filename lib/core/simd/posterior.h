@@ -66,8 +66,8 @@ struct SamplePosteriors {
     std::array<float*, parameter::count> scores;
 };
 
-/// How a run of samples maps to the constellation: y = (x - dc) exp(-j phase) - leak, and the
-/// points are scaled by the gain.
+/// How a run of samples maps to the constellation: y = (x - dc) exp(-j phase) - gain leak, and
+/// the points are scaled by the gain.
 struct Alignment {
     Rotation rotation;
     bool steady;  ///< the phase is the first piece's throughout, and the gain is 1
@@ -87,7 +87,7 @@ struct PosteriorSums {
     double radial = 0;         ///< Re(e conj(y))
     double log_kernel = 0;     ///< log(kernel sum + outlier level), unweighted; only on request
     std::complex<double> input_error;              ///< e exp(j phase)
-    std::array<std::complex<float>, block> error;  ///< e, by position in the block
+    std::array<std::complex<float>, block> error;  ///< gain e, by position in the block
 };
 
 /// Sums over one piece of the rotation.

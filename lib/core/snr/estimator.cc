@@ -80,8 +80,13 @@ bool SnrEstimator::Impl::reads_real() {
     if (!d_real_places) {
         d_real_places.emplace();
         std::vector<Constellation> pairings;
-        for (std::size_t i = 0; i < candidates.size(); ++i) {
-            if (auto pairing = paired(candidates[i])) {
+        // A real eye's DC is the demodulator's, so levels with a mean count only if there are no
+        // others.
+        for (const bool with_mean : {false, true}) {
+            if (!pairings.empty()) break;
+            for (std::size_t i = 0; i < candidates.size(); ++i) {
+                auto pairing = paired(candidates[i]);
+                if (!pairing || (!with_mean && std::norm(pairing->mean()) > 1e-6)) continue;
                 pairings.push_back(std::move(*pairing));
                 d_real_places->push_back(static_cast<std::int32_t>(i));
             }
@@ -99,9 +104,21 @@ SnrResult SnrEstimator::Impl::estimate(const std::complex<float>* samples, std::
         return read(d_fitter, samples, count, details);
 
     const auto& pairs = d_real.pairs();
-    SymbolFit paired = details != nullptr ? blank_fit(pairs.size()) : SymbolFit();
-    SnrResult result =
-        read(*d_pair_fitter, pairs.data(), pairs.size(), details != nullptr ? &paired : nullptr);
+    SymbolFit paired;
+    const auto read_pairs = [&](bool in_detail) {
+        if (in_detail) paired = blank_fit(pairs.size());
+        return read(*d_pair_fitter, pairs.data(), pairs.size(), in_detail ? &paired : nullptr);
+    };
+    SnrResult result = read_pairs(details != nullptr);
+    // A baseline that moves looks like impairments. Each round's decisions show more of it.
+    constexpr int most_rounds = 3;
+    for (int round = 0;
+         round < most_rounds && (result.impairments.any() || result.status == SnrStatus::mismatch);
+         ++round) {
+        if (paired.symbols.empty()) read_pairs(true);
+        if (!d_real.follow_baseline(paired)) break;
+        result = read_pairs(true);
+    }
     result.constellation = (*d_real_places)[result.constellation];
     d_real.unpair(result);
     if (details != nullptr) d_real.unpair(paired, *details);

@@ -3,6 +3,10 @@
 
 #include <renyi/windower.h>
 
+#include <algorithm>
+
+#include "core/snr/fit/smoothing.h"
+
 namespace renyi::snr {
 namespace {
 
@@ -57,6 +61,7 @@ bool RealPairs::load(const std::complex<float>* samples, std::size_t count) {
     if (!axis) return false;
     d_axis = *axis;
     d_pairs.resize(count / 2);
+    d_baseline.assign(count / 2, 0);
     const auto along = [&](std::size_t i) {
         return static_cast<float>((std::complex<double>(samples[i]) * std::conj(d_axis)).real());
     };
@@ -67,7 +72,31 @@ bool RealPairs::load(const std::complex<float>* samples, std::size_t count) {
     return true;
 }
 
+bool RealPairs::follow_baseline(const SymbolFit& paired) {
+    // Each piece's mean error about the decided points.
+    std::vector<double> means((d_pairs.size() + distance - 1) / distance);
+    if (means.size() < 4) return false;
+    double squares = 0;
+    for (std::size_t k = 0; k < d_pairs.size(); ++k) {
+        const auto error = paired.residuals[k] * paired.gain[k];
+        if (!std::isfinite(std::norm(error))) continue;
+        means[k / distance] += (error.real() + error.imag()) / (2 * distance);
+        squares += std::norm(error) / 2;
+    }
+    if (!(squares > 0) || smooth(means, squares / d_pairs.size() / (2 * distance), false).constant)
+        return false;
+    for (std::size_t k = 0; k < d_pairs.size(); ++k) {
+        const double place = (k + 0.5) / distance - 0.5;
+        const auto b = static_cast<std::size_t>(std::clamp(place, 0.0, means.size() - 2.0));
+        const auto level = static_cast<float>(means[b] + (place - b) * (means[b + 1] - means[b]));
+        d_pairs[k] -= std::complex(level, level);
+        d_baseline[k] += level;
+    }
+    return true;
+}
+
 void RealPairs::unpair(SnrResult& result) const {
+    if (result.cause == SnrCause::turning) result.cause = SnrCause::other_points;
     result.signal_power /= 2;
     result.noise_power /= 2;
     // A gap takes both members of a pair, and an impulse one.
@@ -89,8 +118,8 @@ void RealPairs::unpair(const SymbolFit& paired, SymbolFit& real) const {
         const auto symbol = paired.symbols[k] * paired.gain[k] / gain;
         const auto residual = paired.residuals[k] * paired.gain[k] / gain;
         real.gain[i] = real.gain[q] = gain * axis;
-        real.dc[i] = paired.dc[k].real() * axis;
-        real.dc[q] = paired.dc[k].imag() * axis;
+        real.dc[i] = (paired.dc[k].real() + d_baseline[k]) * axis;
+        real.dc[q] = (paired.dc[k].imag() + d_baseline[k]) * axis;
         real.symbols[i] = symbol.real();
         real.symbols[q] = symbol.imag();
         real.residuals[i] = residual.real();

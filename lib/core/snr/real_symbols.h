@@ -20,6 +20,9 @@ public:
 
     const std::vector<std::complex<float>>& pairs() const { return d_pairs; }
 
+    /// Takes out any slow change of the DC that the pairs' fit shows. Returns whether it shows one.
+    bool follow_baseline(const SymbolFit& paired);
+
     /// From the pairs' result to that of the real symbols.
     void unpair(SnrResult& result) const;
     /// Fills in `real`, which is blank, from the pairs' fit.
@@ -30,6 +33,7 @@ private:
 
     std::complex<double> d_axis;
     std::vector<std::complex<float>> d_pairs;
+    std::vector<float> d_baseline;  ///< what was taken from each pair
 };
 
 }  // namespace renyi::snr

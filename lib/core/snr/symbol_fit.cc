@@ -26,7 +26,7 @@ void describe(const ScaledWindow& window, const Fit& fit, const Stretch& stretch
         const auto gain = amplitude * gains[k] * turn;
         out.gain[i] = gain;
         out.dc[i] = window.removed_mean() + unit * std::complex<double>(track.dc) +
-                    turn * std::complex<double>(track.leak) - gain * mean;
+                    turn * std::complex<double>(gains[k] * track.leak) - gain * mean;
         const double weight = samples.weight[k];
         if (weight < 0.5) continue;
         const std::complex<double> symbol(samples.symbol_re[k], samples.symbol_im[k]);

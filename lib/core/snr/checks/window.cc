@@ -7,6 +7,7 @@
 #include "core/dsp/laws.h"
 #include "core/simd/products.h"
 #include "core/snr/fit/corrections.h"
+#include "core/snr/fit/selection.h"
 #include "core/snr/verdict.h"
 
 namespace renyi::snr {
@@ -94,9 +95,9 @@ void check_correlation(const Middle& middle, const Fit& fit, bool has_signal, Fi
     const auto [log_p_near, near] = local_correlation(x, 1, length, power);
     auto [log_p_far, far] = local_correlation(x, length - 1, length, power);
     // A carrier is as alike far off as near. Oversampling only widens the far lag's scatter.
-    // This picks the cause's words, and never whether the window is refused.
     constexpr double most_of_a_carrier = 1.3;
     const bool dies_away = near > most_of_a_carrier * far;
+    const double beyond_far = dies_away ? near : near - far;
     // A few tones can cancel at that lag. They fit no points, as a repeated pattern does.
     if (const Finding any = findings[Check::whiteness]; fit.has_terms() && any.significant()) {
         log_p_far = std::min(log_p_far, any.log_p);
@@ -113,7 +114,8 @@ void check_correlation(const Middle& middle, const Fit& fit, bool has_signal, Fi
     const double bare = (far / share - tones - own) / (1 - own);
     findings[Check::bare_carrier] = {log_p_far,
                                      loss_db(bare / std::sqrt(1 - std::min(rings, 0.75)))};
-    findings[Check::neighbours] = {log_p_near, loss_db((near - far) / share)};
+    findings[Check::neighbours] = {log_p_near,
+                                   loss_db(beyond_far / share - (dies_away ? tones + own : 0))};
     if (dies_away && findings.act(Check::bare_carrier)) {
         findings[Check::neighbours] = std::exchange(findings[Check::bare_carrier], {});
     }
@@ -153,7 +155,7 @@ Finding check_eye(const Fit& fit) {
     // Nor is it once the points have moved by their own spacing, or by a third of their size.
     const double moved = fit.powers[static_cast<int>(Impairment::compression)];
     const bool folds =
-        moved > std::min(fit.model->spacing(), 0.1) ||
+        moved > std::min(fit.model->spacing(), 0.1) || !is_credible(fit) ||
         fit.any_terms([&](auto& terms) { return terms.folds(fit.model->peak_power()); });
     const double tones = fit.powers[static_cast<int>(Impairment::tones)] * fit.signal;
     const double error = std::max(fit.noise - tones, fit.thermal);
@@ -190,10 +192,11 @@ Finding check_steadiness(const std::vector<float>& misfits, const Fit& fit, doub
     const Variation variation = variation_of(misfits);
     if (!(variation.mean > 0)) return {};
     // With sure decisions in its worst part, a window reads its mean error however that varies,
-    // unless that part is lost among the outliers or has lent the noise a shape.
+    // unless that part is lost among the outliers or has lent the noise a shape or the points a
+    // warp.
     constexpr double many_outliers = 0.01;
     const double doubt =
-        fit.any_terms(&Terms::shapes_noise)
+        fit.any_terms(&Terms::shapes_noise) || fit.any_terms(&Terms::compresses)
             ? 1
             : std::max(fit.information(fit.random * variation.highest / variation.mean).doubt(),
                        std::min(1.0, fit.outliers / samples / many_outliers));

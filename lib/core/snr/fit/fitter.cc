@@ -254,6 +254,7 @@ Fit Fitter::fit() {
         span_ties(claims, fit), several() ? disguise_db(fit) : 0,
         fit.stretches.empty() ? unseen_phase_noise_db(d_hypotheses, d_flat.size, fit) : 0);
     claim_mean(d_window, *best, fit);
+    count_duty(d_window, fit);
     return fit;
 }
 

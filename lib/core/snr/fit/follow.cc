@@ -117,16 +117,16 @@ void follow_dc(Track& track, const simd::PosteriorSums& sums, const Information&
     const double leak = claim(leak_error, track.has_leak);
     const double count = information.shift * (sums.weight + 1);
     constexpr double nearly = 0.8;  // where the two are one, it is called the receiver's
-    // On a carrier that barely turns, each term passes for most of the other, so the leak is
-    // scored on what the receiver's DC can't explain.
+    // On a carrier that barely turns or fades, each term passes for most of the other, so the leak
+    // is scored on what the receiver's DC can't explain.
     const auto overlap = information.decisive() && (dc > 0 || leak > 0) ? track.mean_turn() : 0;
     const double apart = std::max(1 - std::norm(overlap), 1e-9);
     const auto own = (std::complex<double>(std::accumulate(sums.error.begin(), sums.error.end(),
                                                            std::complex<float>())) -
                       std::conj(overlap) * sums.input_error) /
                      apart;
-    const bool both = overlap != 0.0 && !track.steady() &&
-                      claim(own * std::sqrt(apart), track.has_dc && track.has_leak) > 0;
+    const bool both =
+        overlap != 0.0 && claim(own * std::sqrt(apart), track.has_dc && track.has_leak) > 0;
     if (both && apart > least_apart) {
         // With unbalanced data the phase's slope corrects the same error, so each takes half.
         track.leak += own / (2 * count * scale);

@@ -1,9 +1,15 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/snr/fit/keying.h"
 
+#include <renyi/windower.h>
+
+#include "core/dsp/laws.h"
+#include "core/snr/fit/aligned.h"
+
 namespace renyi::snr {
 namespace {
 
+constexpr double rounding = 1e-5;
 /// Of the mean. An off state that is 19 dB under the on state leaves so much.
 constexpr double tolerance = 0.25;
 
@@ -36,7 +42,6 @@ std::vector<Stretch> with_mean(const ScaledWindow& window, const Fit& fit,
 }  // namespace
 
 bool is_twin(const Model& keyed, const Model& plain) {
-    constexpr double rounding = 1e-5;
     if (keyed.mean_ratio() < rounding || plain.mean_ratio() > rounding ||
         std::abs(keyed.collision() - plain.collision()) > rounding)
         return false;
@@ -61,6 +66,22 @@ void claim_mean(const ScaledWindow& window, const Hypothesis& hypothesis, Fit& f
         fit.signal *= growth;
         return;
     }
+}
+
+void count_duty(const ScaledWindow& window, Fit& fit) {
+    const double ratio = fit.model->mean_ratio();
+    if (ratio < rounding || fit.stretches.empty()) return;
+    Aligned aligned;
+    aligned.reset(window.span().size);
+    for (const Stretch& stretch : fit.stretches) {
+        aligned.add(window.span().part(stretch.track.begin, stretch.track.size), stretch.track);
+    }
+    const simd::Span x = aligned.kept(max_window);
+    const auto [shift, power] = simd::moments(x);
+    if (!Finding{log_chi_square_tail(std::norm(shift) * x.size / power, 1)}.significant()) return;
+    const auto mean = std::sqrt(fit.signal) * fit.model->likelihood().mean();
+    constexpr double least = 0.01;  // so that the power stays positive
+    fit.signal = std::max(fit.signal + 2 * (shift * std::conj(mean)).real(), least * fit.signal);
 }
 
 }  // namespace renyi::snr

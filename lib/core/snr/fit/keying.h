@@ -13,4 +13,8 @@ bool is_twin(const Model& keyed, const Model& plain);
 /// Makes the fit that of a keyed twin of its hypothesis, if it has that twin's mean.
 void claim_mean(const ScaledWindow& window, const Hypothesis& hypothesis, Fit& fit);
 
+/// Where the points have a mean, their power depends on how often each is sent. This takes it from
+/// the samples, if they are significantly off the stated shares.
+void count_duty(const ScaledWindow& window, Fit& fit);
+
 }  // namespace renyi::snr

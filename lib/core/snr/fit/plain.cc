@@ -33,6 +33,7 @@ double normalise_gains(std::vector<Track>& tracks) {
     if (samples == 0 || power == samples) return 1;
     for (Track& track : tracks) {
         for (double& gain : track.gains) gain /= std::sqrt(power / samples);
+        track.leak *= std::sqrt(power / samples);
     }
     return power / samples;
 }

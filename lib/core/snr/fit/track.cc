@@ -43,10 +43,11 @@ std::complex<double> Track::mean_turn() const {
     const float* turns = buffer.of(*this, size).turns;
     // A whole turn per sample is none, but shows as half a turn at the pieces' middles.
     const double sign = std::lround(frequency) % 2 == 0 ? 1 : -1;
-    const std::size_t count = steady() ? 1 : phases.size();
+    const std::size_t count = steady() && gains.empty() ? 1 : phases.size();
     std::complex<double> sum;
-    for (std::size_t b = 0; b < count; ++b) sum += std::polar(1.0, 2 * M_PI * turns[b]);
-    return sign * sum / static_cast<double>(count);
+    for (std::size_t b = 0; b < count; ++b)
+        sum += std::polar(gains.empty() ? 1 : gains[b], 2 * M_PI * turns[b]);
+    return sign * sum / (count * std::sqrt(mean_square_gain()));
 }
 
 bool Track::stands_still(int symmetry, double jitter) const {
@@ -106,9 +107,12 @@ simd::Alignment TrackBuffer::alignment(const Track& track, std::size_t samples) 
 
 void TrackBuffer::turn_back(simd::Span x, const Track& track, float* re, float* im) {
     simd::turn_back(x, track.dc, of(track, x.size), re, im);
-    for (std::size_t i = 0; track.has_leak && i < x.size; ++i) {
-        re[i] -= track.leak.real();
-        im[i] -= track.leak.imag();
+    if (!track.has_leak) return;
+    d_gain.resize(x.size);
+    track.write_gains(x.size, d_gain.data());
+    for (std::size_t i = 0; i < x.size; ++i) {
+        re[i] -= d_gain[i] * track.leak.real();
+        im[i] -= d_gain[i] * track.leak.imag();
     }
 }
 

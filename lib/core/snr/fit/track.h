@@ -29,7 +29,7 @@ struct Track {
     double evidence = 0;  ///< the log of the odds against noise giving such a line
 
     std::complex<float> dc;    ///< fixed at the input, as a receiver's
-    std::complex<float> leak;  ///< turning with the carrier, as a transmitter's
+    std::complex<float> leak;  ///< turning and fading with the carrier, as a transmitter's
     bool has_dc = false;
     bool has_leak = false;
 
@@ -48,7 +48,8 @@ struct Track {
     double middle_of(int index) const { return (index + 0.5) * piece - 0.5; }
     /// The frequency, as the alias that is nearest zero.
     double offset(int symmetry) const;
-    /// The mean of exp(j phase), which is taken to be 0 once the carrier makes a few turns.
+    /// The mean of gain exp(j phase) over the RMS gain, which is taken to be 0 once the carrier
+    /// makes a few turns.
     std::complex<double> mean_turn() const;
     /// Whether, with that alias, the points stay far from their neighbours' places. `jitter` is the
     /// variance of the phase about the track.

@@ -134,8 +134,17 @@ std::vector<Constellation> candidates(const std::string& names) {
         }
     }
     std::vector<Constellation> found;
-    for (const auto* entry : entries)
-        found.emplace_back(entry->points, std::vector<double>(), entry->name);
+    for (const auto* entry : entries) {
+        const bool has_rate = entry->name.find('-') != std::string::npos;
+        const Constellation& sent =
+            found.emplace_back(entry->points, std::vector<double>(), entry->name);
+        if (!has_rate || sent.unchanged_by({0, 1}, 0)) continue;
+        // DVB-S2X's scrambler turns each symbol by random quarter turns, which gives these new
+        // points.
+        snr::Points scrambled = entry->points;
+        for (const auto point : entry->points) scrambled.emplace_back(-point.imag(), point.real());
+        found.emplace_back(scrambled, std::vector<double>(), entry->name);
+    }
     return found;
 }
 

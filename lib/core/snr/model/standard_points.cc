@@ -125,7 +125,7 @@ std::vector<StandardPoints> make_table() {
         {"64qam", usual, qam(8, 8)},
         {"128qam", usual, qam(12, 12, 2)},
         {"256qam", usual, qam(16, 16)},
-        {"512qam", none, qam(24, 24, 4)},
+        {"512qam", usual, qam(24, 24, 4)},
         {"1024qam", usual, qam(32, 32)},
         {"4096qam", none, qam(64, 64)},
 
