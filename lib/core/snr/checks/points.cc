@@ -31,6 +31,13 @@ constexpr double under_warp_db = -0.55;
 
 }  // namespace
 
+Finding check_power(double power, double samples, const Alphabet& alphabet) {
+    // The noise leaves about this much doubt even where all points have one power.
+    constexpr double least_variance = 0.1;
+    const double variance = std::max(alphabet.moments(0, 2).real() - 1, least_variance) / samples;
+    return {log_chi_square_tail(std::pow(power - 1, 2) / variance, 1), std::abs(to_db(power))};
+}
+
 Finding PointChecks::check_shape(simd::Span aligned, const Fit& fit, const Stretch& stretch,
                                  Passes& passes) {
     const Terms& terms = stretch.terms;
@@ -99,9 +106,7 @@ void PointChecks::check_use(const Pass& pass, const Fit& fit, Stretch& stretch) 
     const auto map = [&](const float* plane) { return Eigen::ArrayXf::Map(plane, count); };
     const double weight = map(samples.weight).sum() + 1e-9;
     const double power = map(samples.symbol_power).sum() / weight;
-    const double variance = std::max(fit.alphabet->moments(0, 2).real() - 1, 1e-6) / weight;
-    stretch.findings[Check::power_of_points] = {
-        log_chi_square_tail(std::pow(power - 1, 2) / variance, 1), std::abs(to_db(power))};
+    stretch.findings[Check::power_of_points] = check_power(power, weight, *fit.alphabet);
 
     // Where decisions are not sure, the histogram shows how the points are used.
     if (!stretch.terms.fitted.any() && !fit.information(stretch.error).decisive()) return;

@@ -8,6 +8,9 @@
 
 namespace renyi::snr {
 
+/// Whether symbols of this mean power could be an even draw of points at unit power.
+Finding check_power(double power, double samples, const Alphabet& alphabet);
+
 class PointChecks {
 public:
     /// The histogram of a stretch's aligned samples. With terms, it spends the last of `passes`.

@@ -96,6 +96,21 @@ bool Examiner::screen(simd::Span x, Fit& fit, Stretch& stretch) {
     return findings[Check::shape].significant() && findings[Check::shape].effect_db > least_term_db;
 }
 
+/// The gain alone does not give the power of points that are used unevenly.
+void Examiner::count_power(simd::Span x, const Fit& fit, Stretch& stretch) {
+    const auto check = [&](double total) {
+        const double signal = std::max(total - stretch.error, 1e-9);
+        return std::pair(signal,
+                         check_power(signal / stretch.signal, stretch.samples, *fit.alphabet));
+    };
+    // The window's own power, which is 1, tells whether the stretch's is worth measuring.
+    Finding& finding = stretch.findings[Check::power_of_points];
+    if (!finding.significant() && !check(1).second.significant()) return;
+    const auto [signal, whole] = check(d_aligned.power_of(x, stretch.track));
+    finding = whole;
+    if (acts(Check::power_of_points, finding)) stretch.signal = signal;
+}
+
 /// Distorted points can lock a plain fit onto the wrong place in a dense lattice. Unless decisions
 /// are sure, the terms start instead from noise that merges the points, where only their outline
 /// counts. Returns whether they do.
@@ -204,10 +219,7 @@ Fit Examiner::examine(const ScaledWindow& window, simd::Span flat, Hypothesis& h
             test_terms(fit, stretch);
         } else {
             add_misfits(x, track, own, window.aside() > 0, d_misfits);
-            // The gain alone does not give the power of points that are used unevenly.
-            if (stretch.findings.act(Check::power_of_points)) {
-                stretch.signal = std::max(d_aligned.power_of(x, track) - stretch.error, 1e-9);
-            }
+            count_power(x, fit, stretch);
         }
         // The plain fit's sums go with its own SNR. Fast phase noise is jitter too, of which a loop
         // follows about half.

@@ -30,6 +30,7 @@ private:
     // In each of these, `x` is the stretch's samples.
     bool screen(simd::Span x, Fit& fit, Stretch& stretch);
     bool score_terms(simd::Span x, const Fit& fit, bool sure, bool brief, Stretch& stretch);
+    void count_power(simd::Span x, const Fit& fit, Stretch& stretch);
     bool blur(simd::Span x, const Fit& fit, Stretch& stretch);
     void fit_terms(simd::Span x, const Fit& fit, double to_beat, Stretch& stretch);
     void test_terms(const Fit& fit, Stretch& stretch);
