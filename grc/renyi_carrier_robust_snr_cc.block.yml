@@ -1,7 +1,7 @@
 id: renyi_carrier_robust_snr_cc
 label: Carrier-Robust SNR
 category: '[Renyi]'
-flags: [python]
+flags: [python, cpp]
 
 parameters:
 - id: constellation
@@ -16,6 +16,7 @@ parameters:
   default: '4096'
 - id: hop
   label: Hop (symbols)
+  category: Advanced
   dtype: int
   default: '0'
   hide: ${ 'none' if hop else 'part' }
@@ -26,11 +27,13 @@ parameters:
   hide: ${ 'none' if smoothing else 'part' }
 - id: lags
   label: Lags
+  category: Advanced
   dtype: int
   default: '0'
   hide: ${ 'none' if lags else 'part' }
 - id: refine
   label: Refine
+  category: Advanced
   dtype: bool
   default: 'True'
   options: ['True', 'False']
@@ -38,6 +41,7 @@ parameters:
   hide: ${ 'part' if refine else 'none' }
 - id: probabilities
   label: Probabilities
+  category: Advanced
   dtype: raw
   default: 'None'
   hide: part
@@ -73,6 +77,23 @@ templates:
   - set_smoothing(${smoothing})
   - set_lags(${lags})
   - set_refine(${refine})
+
+cpp_templates:
+  includes: ['#include <gnuradio/renyi/carrier_robust_snr_cc.h>', '#include <gnuradio/renyi/candidates.h>']
+  declarations: gr::renyi::carrier_robust_snr_cc::sptr ${id};
+  make: |-
+    <% from gnuradio.renyi import _grc %>this->${id} = gr::renyi::carrier_robust_snr_cc::make(
+        ${_grc.cpp_candidates(constellation, probabilities)}, ${window}, ${hop}, ${lags},
+        ${_grc.cpp(refine)}, ${smoothing});
+  callbacks:
+  - <% from gnuradio.renyi import _grc %>set_constellation(${_grc.cpp_candidates(constellation, probabilities)})
+  - set_window(${window})
+  - set_hop(${hop})
+  - set_smoothing(${smoothing})
+  - set_lags(${lags})
+  - set_refine(${refine})
+  packages: [renyi REQUIRED COMPONENTS blocks]
+  link: ['renyi::blocks']
 
 documentation: |-
   Measures Es/N0 in line, at any carrier offset. It replaces the MPSK SNR Estimator.

@@ -17,6 +17,7 @@ parameters:
   default: '4096'
 - id: hop
   label: Hop (samples)
+  category: Advanced
   dtype: int
   default: '0'
   hide: ${ 'part' if hop == 0 else 'none' }
@@ -26,6 +27,7 @@ parameters:
   default: 1e-3
 - id: min_smi
   label: Minimum SMI
+  category: Advanced
   dtype: real
   default: '0'
   hide: ${ 'part' if min_smi == 0 else 'none' }

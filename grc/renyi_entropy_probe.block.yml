@@ -17,6 +17,7 @@ parameters:
   default: '4096'
 - id: hop
   label: Hop (samples)
+  category: Advanced
   dtype: int
   default: '0'
   hide: ${ 'part' if hop == 0 else 'none' }

@@ -22,6 +22,7 @@ parameters:
   hide: ${ 'none' if length else 'part' }
 - id: carrier_locked
   label: Carrier Locked
+  category: Advanced
   dtype: bool
   default: 'False'
   options: ['True', 'False']
@@ -29,6 +30,7 @@ parameters:
   hide: ${ 'none' if carrier_locked else 'part' }
 - id: probabilities
   label: Probabilities
+  category: Advanced
   dtype: raw
   default: 'None'
   hide: part
@@ -62,7 +64,7 @@ documentation: |-
 
   Every PDU is forwarded. One that gives no reading gets snr_status alone: mismatch or invalid.
 
-  Constellation: pick one, or type a name in quotes ("16apsk-3/4"), a list of names to choose among, a list of points, or the ID of a Constellation Object. Automatic chooses among the standard ones in every window, at several times the CPU cost. A "constellation" key in a PDU's metadata overrides it.
+  Constellation: pick one, or type a name in quotes ("16apsk-3/4"), a list of names to choose among, a list of points, or the ID of a Constellation Object. Automatic chooses among the standard ones in every window, at several times the CPU cost. A "constellation" key in a PDU's metadata overrides it, with a name, points or a constellation object's as_pmt(). Other metadata passes unchanged.
 
   Skip, Length: the payload is Length symbols (0: all) after the first Skip.
 

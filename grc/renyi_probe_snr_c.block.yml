@@ -1,7 +1,7 @@
 id: renyi_probe_snr_c
 label: SNR Probe
 category: '[Renyi]'
-flags: [python]
+flags: [python, cpp]
 
 parameters:
 - id: constellation
@@ -17,6 +17,7 @@ parameters:
   hide: ${ 'all' if length_tag_key else 'none' }
 - id: hop
   label: Hop (symbols)
+  category: Advanced
   dtype: int
   default: '0'
   hide: ${ 'all' if length_tag_key else 'none' if hop else 'part' }
@@ -27,6 +28,7 @@ parameters:
   hide: ${ 'none' if smoothing else 'part' }
 - id: carrier_locked
   label: Carrier Locked
+  category: Advanced
   dtype: bool
   default: 'False'
   options: ['True', 'False']
@@ -34,11 +36,13 @@ parameters:
   hide: ${ 'none' if carrier_locked else 'part' }
 - id: lags
   label: Lags
+  category: Advanced
   dtype: int
   default: '0'
   hide: ${ 'none' if lags else 'part' }
 - id: refine
   label: Refine
+  category: Advanced
   dtype: bool
   default: 'True'
   options: ['True', 'False']
@@ -46,6 +50,7 @@ parameters:
   hide: ${ 'part' if refine else 'none' }
 - id: probabilities
   label: Probabilities
+  category: Advanced
   dtype: raw
   default: 'None'
   hide: part
@@ -56,11 +61,13 @@ parameters:
   hide: ${ 'none' if vlen > 1 else 'part' }
 - id: length_tag_key
   label: Length Tag Key
+  category: Advanced
   dtype: string
   default: ''
   hide: ${ 'none' if length_tag_key else 'part' }
 - id: constellation_tag_key
   label: Constellation Tag Key
+  category: Advanced
   dtype: string
   default: ''
   hide: ${ 'none' if constellation_tag_key else 'part' }
@@ -113,6 +120,25 @@ templates:
   - set_carrier_locked(${carrier_locked})
   - set_lags(${lags})
   - set_refine(${refine})
+
+cpp_templates:
+  includes: ['#include <gnuradio/renyi/probe_snr_c.h>', '#include <gnuradio/renyi/candidates.h>']
+  declarations: gr::renyi::probe_snr_c::sptr ${id};
+  make: |-
+    <% from gnuradio.renyi import _grc %>this->${id} = gr::renyi::probe_snr_c::make(
+        ${_grc.cpp_candidates(constellation, probabilities)}, ${window}, ${hop}, ${lags},
+        ${_grc.cpp(carrier_locked)}, ${_grc.cpp(refine)}, ${vlen}, ${_grc.cpp(length_tag_key)},
+        ${_grc.cpp(constellation_tag_key)}, ${smoothing});
+  callbacks:
+  - <% from gnuradio.renyi import _grc %>set_constellation(${_grc.cpp_candidates(constellation, probabilities)})
+  - set_window(${window})
+  - set_hop(${hop})
+  - set_smoothing(${smoothing})
+  - set_carrier_locked(${carrier_locked})
+  - set_lags(${lags})
+  - set_refine(${refine})
+  packages: [renyi REQUIRED COMPONENTS blocks]
+  link: ['renyi::blocks']
 
 documentation: |-
   Measures Es/N0, with an error bar, on PSK, QAM, APSK or any list of points. It replaces the MPSK SNR Estimator Probe.

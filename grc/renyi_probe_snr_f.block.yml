@@ -1,7 +1,7 @@
 id: renyi_probe_snr_f
 label: Soft Symbol SNR Probe
 category: '[Renyi]'
-flags: [python]
+flags: [python, cpp]
 
 parameters:
 - id: constellation
@@ -17,6 +17,7 @@ parameters:
   hide: ${ 'all' if length_tag_key else 'none' }
 - id: hop
   label: Hop (symbols)
+  category: Advanced
   dtype: int
   default: '0'
   hide: ${ 'all' if length_tag_key else 'none' if hop else 'part' }
@@ -27,6 +28,7 @@ parameters:
   hide: ${ 'none' if smoothing else 'part' }
 - id: length_tag_key
   label: Length Tag Key
+  category: Advanced
   dtype: string
   default: ''
   hide: ${ 'none' if length_tag_key else 'part' }
@@ -70,6 +72,21 @@ templates:
   - set_window(${window})
   - set_hop(${hop})
   - set_smoothing(${smoothing})
+
+cpp_templates:
+  includes: ['#include <gnuradio/renyi/probe_snr_f.h>', '#include <gnuradio/renyi/candidates.h>']
+  declarations: gr::renyi::probe_snr_f::sptr ${id};
+  make: |-
+    <% from gnuradio.renyi import _grc %>this->${id} = gr::renyi::probe_snr_f::make(
+        ${_grc.cpp_candidates(constellation)}, ${window}, ${hop}, 0, true,
+        ${_grc.cpp(length_tag_key)}, ${smoothing});
+  callbacks:
+  - <% from gnuradio.renyi import _grc %>set_constellation(${_grc.cpp_candidates(constellation)})
+  - set_window(${window})
+  - set_hop(${hop})
+  - set_smoothing(${smoothing})
+  packages: [renyi REQUIRED COMPONENTS blocks]
+  link: ['renyi::blocks']
 
 documentation: |-
   Measures the SNR of an eye, with an error bar, on real soft symbols: the power of the levels over that of the error.

@@ -1,7 +1,7 @@
 id: renyi_robust_power_c
 label: Robust Power Meter
 category: '[Renyi]'
-flags: [python]
+flags: [python, cpp]
 
 parameters:
 - id: window
@@ -10,6 +10,7 @@ parameters:
   default: '1024'
 - id: hop
   label: Hop (samples)
+  category: Advanced
   dtype: int
   default: '0'
   hide: ${ 'none' if hop else 'part' }
@@ -37,6 +38,18 @@ templates:
   callbacks:
   - set_window(${window})
   - set_hop(${hop})
+
+cpp_templates:
+  includes: ['#include <gnuradio/renyi/robust_power_c.h>']
+  declarations: gr::renyi::robust_power_c::sptr ${id};
+  make: |-
+    this->${id} = gr::renyi::robust_power_c::make(
+        ${window}, ${hop});
+  callbacks:
+  - set_window(${window})
+  - set_hop(${hop})
+  packages: [renyi REQUIRED COMPONENTS blocks]
+  link: ['renyi::blocks']
 
 documentation: |-
   Measures the power of a stream without its impulses and its DC offset: the noise floor under ignition noise, radar or lightning, or the level of a steady signal.

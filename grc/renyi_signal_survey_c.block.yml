@@ -21,11 +21,13 @@ parameters:
   hide: ${ 'part' if read else 'all' }
 - id: false_alarms
   label: False Alarms
+  category: Advanced
   dtype: real
   default: '0.01'
   hide: part
 - id: chunk
   label: Chunk (samples)
+  category: Advanced
   dtype: int
   default: '0'
   hide: part

@@ -42,6 +42,7 @@ parameters:
   hide: ${ 'part' if search_width == 0 else 'none' }
 - id: rolloff
   label: Roll-off
+  category: Advanced
   dtype: real
   default: '0.35'
   hide: part
@@ -52,6 +53,7 @@ parameters:
   hide: ${ 'part' if code_rate == 0 else 'none' }
 - id: probabilities
   label: Probabilities
+  category: Advanced
   dtype: raw
   default: 'None'
   hide: part
@@ -95,11 +97,7 @@ templates:
     probabilities=${probabilities})
   callbacks:
   - set_constellation(${constellation}, ${probabilities})
-  - set_rates(${sample_rate}, ${symbol_rate})
-  - set_window(${window})
-  - set_center(${center})
-  - set_search_width(${search_width})
-  - set_rolloff(${rolloff})
+  - set_tuning(${sample_rate}, ${symbol_rate}, ${window}, ${center}, ${rolloff}, ${search_width})
   - set_code_rate(${code_rate})
 
 documentation: |-
@@ -116,7 +114,8 @@ documentation: |-
 
   The optional float output gives one Es/N0 in dB per window: -10 without a signal, and NaN where the status is mismatch or invalid. The snr port sends the same numbers, less the NaNs.
   The report port sends a dict of the whole result, with snr_db, std_db, cn0_dbhz, band_snr_db, ebn0_db, carrier_hz, deviation, status, cause, impairments and offset.
-  The freq output sends the pair (freq, carrier in Hz). The freq input takes the same pair, as from a click in a QT GUI Frequency Sink whose center is 0, and moves the center there.
+  The freq output sends the pair (freq, carrier in Hz). Connect it to an upstream Frequency Xlating FIR Filter, and that filter stays on the carrier; frequencies are then those at the filter's input.
+  The freq input takes the same pair, as from a click in a QT GUI Frequency Sink whose center is 0, and moves the center there.
   Getters: snr(), std_db(), signal(), noise(), cn0(), ebn0(), frequency(), status().
 
   Probabilities: how often each point is sent, for shaped constellations.

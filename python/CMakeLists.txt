@@ -40,6 +40,8 @@ endfunction()
 renyi_module(core renyi)
 if(Gnuradio_FOUND)
   renyi_module(blocks gnuradio/renyi)
+  target_include_directories(_blocks PRIVATE ../lib)
+  target_link_libraries(_blocks PRIVATE gnuradio::gnuradio-filter)
 endif()
 
 # pip writes its own launcher.

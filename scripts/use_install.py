@@ -76,12 +76,23 @@ def grcc(prefix: Path) -> None:
     shutil.copy(prefix / "share/gnuradio/examples/renyi/snr_to_console.grc", ".")
     output("grcc", "-o", ".", "snr_to_console.grc")
     printed = output(sys.executable, "snr_to_console.py")  # `grcc -r` would hide a crash.
+    readings = [json.loads(line)["snr_db"] for line in printed.splitlines()]
+    np.testing.assert_allclose(readings, [20] * 3, atol=0.4)
+
+
+def cpp(prefix: Path) -> None:
+    """The C++ that GRC writes builds against the install."""
+    shutil.copy(prefix / "share/gnuradio/examples/renyi/cpp_flowgraph.grc", ".")
+    output("grcc", "-o", ".", "cpp_flowgraph.grc")
+    output("cmake", "-S", "cpp_flowgraph", "-B", "flowgraph", f"-DCMAKE_PREFIX_PATH={prefix}")
+    output("cmake", "--build", "flowgraph")
+    printed = output("flowgraph/cpp_flowgraph")
     readings = [float(value) for value in re.findall(r"snr_db \. ([\d.]+)", printed)]
     np.testing.assert_allclose(readings, [20] * 3, atol=0.4)
 
 
 def main() -> None:
-    checks = {check.__name__: check for check in (api, command, blocks, grcc)}
+    checks = {check.__name__: check for check in (api, command, blocks, grcc, cpp)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--prefix", type=Path, required=True, help="where the install must be")
     parser.add_argument("checks", nargs="+", choices=checks)

@@ -25,10 +25,7 @@ def run(block, *streams, ports=("report",), buffer=None, output=None, tags=(), v
     for port, store in stores.items():
         top.msg_connect(block, port, store, "store")
     top.run(buffer or 10_000_000)
-    return {
-        port: [pmt.to_python(store.get_message(i)) for i in range(store.num_messages())]
-        for port, store in stores.items()
-    } | {"sink": output}
+    return {port: messages_of(store) for port, store in stores.items()} | {"sink": output}
 
 
 def compile_grc(path, folder):
@@ -73,3 +70,8 @@ def run_program(program, home):
     done = subprocess.run(command, capture_output=True, text=True, timeout=120, env=environment)
     assert (done.returncode, done.stderr) == (0, ""), done.stdout
     return done.stdout
+
+
+def messages_of(store):
+    """What a `message_debug` has stored, as Python values."""
+    return [pmt.to_python(store.get_message(i)) for i in range(store.num_messages())]

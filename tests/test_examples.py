@@ -1,5 +1,6 @@
 """The examples and the GRC files, as a user meets them."""
 
+import json
 import re
 
 import numpy as np
@@ -8,6 +9,7 @@ import yaml
 
 from flowgraphs import EXAMPLES, compile_grc, run_script
 from gnuradio import renyi
+from waveforms import waveform
 
 DEFINITIONS = sorted((EXAMPLES.parent / "grc").glob("*.block.yml"))
 
@@ -27,9 +29,17 @@ def test_each_definition_has_help_and_real_callbacks(path):
         assert callable(getattr(block, callback.split("(")[0]))
 
 
+@pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.grc")), ids=lambda path: path.stem)
+def test_no_example_needs_a_file_or_a_radio(path):
+    enabled = [
+        b for b in yaml.safe_load(path.read_text())["blocks"] if b["states"]["state"] != "disabled"
+    ]
+    assert not [b["id"] for b in enabled if re.search("file_source|soapy|uhd", b["id"])]
+
+
 def test_the_console_example_prints_its_channels_snr(tmp_path):
     printed = run_script(compile_grc(EXAMPLES / "snr_to_console.grc", tmp_path))
-    readings = [float(value) for value in re.findall(r"snr_db \. ([\d.]+)", printed)]
+    readings = [json.loads(line)["snr_db"] for line in printed.splitlines()]
     assert readings == pytest.approx([20] * 3, abs=0.3)
 
 
@@ -52,8 +62,10 @@ os.environ["QT_QPA_PLATFORM"] = "offscreen"
 from PyQt5 import Qt
 from {name} import {name}
 application = Qt.QApplication([])
-top = {name}({arguments})
-top.throttle.set_sample_rate(1e9)
+os.chdir(os.path.dirname(__file__))
+top = {name}()
+if hasattr(top, "throttle"):
+    top.throttle.set_sample_rate(1e9)
 top.start()
 while not ({until}):
     time.sleep(0.05)
@@ -64,11 +76,11 @@ os._exit(0)
 """
 
 
-def drive(folder, name, until, value, arguments=""):
+def drive(folder, name, until, value, source=EXAMPLES):
     """Runs a QT example off screen and at full speed, and returns a value from it."""
-    compile_grc(EXAMPLES / f"{name}.grc", folder)
+    compile_grc(source / f"{name}.grc", folder)
     driver = folder / "driver.py"
-    driver.write_text(DRIVER.format(name=name, until=until, value=value, arguments=arguments))
+    driver.write_text(DRIVER.format(name=name, until=until, value=value))
     return yaml.safe_load(run_script(driver).splitlines()[-1])
 
 
@@ -93,19 +105,51 @@ def test_the_ofdm_example_shows_the_two_paths(tmp_path):
     assert np.ptp(snr_db) == pytest.approx(20 * np.log10(1.5 / 0.5), abs=1.5)
 
 
-def test_the_receiver_reads_a_file(tmp_path):
-    from gnuradio.filter import firdes
+def test_the_receiver_reads_its_channel_before_and_after_the_loop(tmp_path):
+    until, value = "top.after.nitems_read(0) > 50000", "[top.before.snr(), top.after.snr()]"
+    assert drive(tmp_path, "receiver", until, value) == pytest.approx([15, 15], abs=0.4)
 
-    from signals import noise, symbols
 
-    rng, pulse = np.random.default_rng(1), np.array(firdes.root_raised_cosine(1, 4, 1, 0.35, 65))
-    x = np.convolve(
-        np.kron(symbols(rng, "qpsk", 99, 90000), [1, 0, 0, 0]), pulse / np.linalg.norm(pulse)
+def test_the_pass_is_followed_and_logged(tmp_path):
+    center = drive(tmp_path, "doppler", "top.log.count() > 20", "top.tuner.center_freq()")
+    log = np.genfromtxt(
+        tmp_path / "doppler.csv", delimiter=",", names=True, dtype=None, encoding="utf-8"
     )
-    (x + noise(rng, len(x), 0.1)).astype(np.complex64).tofile(tmp_path / "capture.cf32")
-    arguments, until = (
-        f"path={str(tmp_path / 'capture.cf32')!r}",
-        "top.after.nitems_read(0) > 20000",
-    )
-    readings = drive(tmp_path, "receiver", until, "[top.before.snr(), top.after.snr()]", arguments)
-    assert readings == pytest.approx([10, 10], abs=0.5)
+    doppler = -10e3 * np.sin(2 * np.pi * (log["offset"] + 2 * 4096) / (4 * 9600) / 120)
+    assert log["carrier_hz"] == pytest.approx(30e3 + doppler, abs=15)
+    assert log["snr_db"] == pytest.approx(12, abs=0.4)
+    assert center == pytest.approx(log["carrier_hz"][-1], abs=500)
+
+
+def test_rate_and_centre_change_together_in_a_generated_flowgraph(tmp_path):
+    flowgraph = yaml.safe_load((EXAMPLES / "waveform.grc").read_text())
+    (block,) = (block for block in flowgraph["blocks"] if block["name"] == "snr")
+    block["parameters"]["center"] = "samp_rate / 16"
+    (tmp_path / "waveform.grc").write_text(yaml.safe_dump(flowgraph))
+    value = "[top.set_symbol_rate(rate) or top.snr.center() for rate in (1e3, 1e6)]"
+    assert drive(tmp_path, "waveform", "top.meter.text()", value, tmp_path) == [250, 250e3]
+
+
+def test_a_source_waveform_snr_and_the_meter_are_a_whole_flowgraph(tmp_path):
+    waveform(np.random.default_rng(1), "qpsk", 20, 4200, 4).tofile(tmp_path / "capture.cf32")
+    parameters = {
+        "source": ("blocks_file_source", {"file": "capture.cf32", "repeat": "False"}),
+        "snr": ("renyi_waveform_snr_c", {"sample_rate": "38400"}),
+        "meter": ("renyi_qtgui_meter", {}),
+    }
+    states = {"state": "enabled"}
+    flowgraph = {
+        "options": {"parameters": {"id": "three", "generate_options": "qt_gui"}, "states": states},
+        "blocks": [
+            {"name": name, "id": kind, "parameters": given, "states": states}
+            for name, (kind, given) in parameters.items()
+        ],
+        "connections": [["source", "0", "snr", "0"], ["snr", "report", "meter", "report"]],
+        "metadata": {"file_format": 1},
+    }
+    (tmp_path / "three.grc").write_text(yaml.safe_dump(flowgraph))
+    face = "top.meter.widget()"
+    value = f"{face}.refresh() or [{face}.figure.text(), {face}.status.text()]"
+    figure, status = drive(tmp_path, "three", "top.meter.text()", value, tmp_path)
+    assert re.fullmatch(r"(19\.[89]|20\.[012]) ± 0\.1 dB", figure)
+    assert status == "ok"

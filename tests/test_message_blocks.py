@@ -3,7 +3,7 @@ import pmt
 import pytest
 
 from flowgraphs import send
-from gnuradio import renyi
+from gnuradio import digital, renyi
 from signals import noise, symbols
 
 
@@ -53,6 +53,29 @@ def test_a_pdu_with_no_estimate_is_forwarded_with_a_status_alone():
     for metadata in metadata_of(renyi.pdu_snr("qpsk"), pdus):
         assert metadata["snr_status"] == "invalid"
         assert "snr_db" not in metadata
+
+
+def test_a_constellation_object_is_read_and_unknown_metadata_is_passed_over():
+    payload = symbols(np.random.default_rng(4), "16qam", 20, 512)
+    foreign = {
+        "constellation": digital.constellation_16qam().as_pmt(),
+        "counts": pmt.init_s64vector(2, [1, 2]),
+        "equalizer": digital.constellation_bpsk().as_pmt(),
+        "rx_time": pmt.make_tuple(pmt.from_uint64(7), pmt.from_double(0.5)),
+    }
+    metadata = pmt.dict_add(pmt.make_dict(), pmt.from_long(1), pmt.PMT_T)
+    for key, value in foreign.items():
+        metadata = pmt.dict_add(metadata, pmt.intern(key), value)
+    burst = pmt.cons(metadata, pmt.cdr(pdu(payload)))
+    ((forwarded,),) = send(renyi.pdu_snr("qpsk"), "pdus", [burst], "pdus")
+
+    def field(key):
+        return pmt.dict_ref(pmt.car(forwarded), pmt.intern(key), pmt.PMT_NIL)
+
+    assert pmt.to_double(field("snr_db")) == pytest.approx(20, abs=0.6)
+    assert all(pmt.eq(field(key), value) for key, value in foreign.items())
+    ((mode,),) = send(renyi.snr_thresholds([10, 17, 23]), "report", [forwarded], "mode")
+    assert pmt.to_long(mode) == 2
 
 
 def test_other_messages_pass_unchanged():

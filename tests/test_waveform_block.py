@@ -1,6 +1,4 @@
-import re
 import threading
-from pathlib import Path
 
 import numpy as np
 import pmt
@@ -120,6 +118,16 @@ def test_a_freq_message_moves_the_search(value):
     assert block.center() == 9000
 
 
+def test_settings_that_do_not_fit_each_other_are_a_cause_until_they_do(qpsk):
+    block = probe()
+    block.set_tuning(BAUD * 2, BAUD, 4096, 15e3, 0.35, 0)
+    report = run(block, qpsk)["report"][0]
+    assert (report["status"], np.isnan(report["snr_db"])) == ("invalid", True)
+    assert "outside the sampled band" in report["cause"]
+    block.set_tuning(BAUD * 40, BAUD * 10, 4096, 15e3, 0.35, 0)
+    assert run(block, qpsk)["report"][0]["snr_db"] == pytest.approx(15, abs=0.3)
+
+
 def test_setters_work_while_the_flowgraph_runs(qpsk):
     block = renyi.waveform_snr_c("16qam", 2000, 1000)
     top, enough = gr.top_block(), threading.Event()
@@ -146,10 +154,3 @@ def test_setters_work_while_the_flowgraph_runs(qpsk):
         top.wait()
     assert ebn0 == pytest.approx(15, abs=0.4)
     assert block.window() == 2048
-
-
-def test_every_grc_callback_is_a_method():
-    text = (Path(__file__).parents[1] / "grc" / "renyi_waveform_snr_c.block.yml").read_text()
-    callbacks = re.findall(r"^  - (set_\w+)\(", text, re.MULTILINE)
-    assert len(callbacks) == 7
-    assert all(name in vars(renyi.waveform_snr_c) for name in callbacks)

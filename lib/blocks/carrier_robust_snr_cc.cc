@@ -17,6 +17,7 @@ public:
 
     int work(int noutput_items, gr_vector_const_void_star& inputs,
              gr_vector_void_star& outputs) override {
+        noutput_items = static_cast<int>(unbroken(*this, noutput_items));
         std::copy_n(static_cast<const gr_complex*>(inputs[0]), noutput_items,
                     static_cast<gr_complex*>(outputs[0]));
         for (std::size_t taken = 0; taken < static_cast<std::size_t>(noutput_items);) {

@@ -132,7 +132,8 @@ private:
             if (estimate.valid) d_last = estimate;
         }
         if (active != was_active || has_listener(*this, d_report_port)) {
-            const auto report = report_of(estimate, active, window.offset());
+            const auto report =
+                d_radio.stamped(report_of(estimate, active, window.offset()), window.offset());
             message_port_pub(d_report_port, report);
             if (active != was_active) message_port_pub(d_detection_port, report);
         }

@@ -37,17 +37,17 @@ public:
     int general_work(int noutput_items, gr_vector_int& ninput_items,
                      gr_vector_const_void_star& inputs, gr_vector_void_star& outputs) override {
         const std::uint64_t start = nitems_read(0);
-        const std::size_t available = ninput_items[0];
         d_out = outputs.empty() ? nullptr : static_cast<float*>(outputs[0]);
         d_produced = 0;
+        // A flowgraph that is started again counts from 0, and its partial frame is lost.
+        if (d_frame_offset + d_frame.size() / d_results.size() != start) d_frame_length = 0;
+        const std::size_t available = unbroken(*this, ninput_items[0]);
         const void* input = inputs[0];
         if (d_real) {
             d_widened.assign(static_cast<const float*>(input),
                              static_cast<const float*>(input) + available);
             input = d_widened.data();
         }
-        // A flowgraph that is started again counts from 0, and its partial frame is lost.
-        if (d_frame_offset + d_frame.size() / d_results.size() != start) d_frame_length = 0;
         d_tags.clear();
         if (framed() || !pmt::is_null(d_constellation_key)) {
             get_tags_in_range(d_tags, 0, start, start + available);
@@ -77,6 +77,11 @@ public:
 
 private:
     bool framed() const { return !pmt::is_null(d_length_key); }
+
+    void on_break() override {
+        if (d_frame_length > 0) finish_frame();
+        snr_block::on_break();
+    }
 
     void take_tag(const tag_t& tag) {
         if (pmt::eq(tag.key, d_constellation_key)) {

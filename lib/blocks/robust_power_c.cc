@@ -60,7 +60,7 @@ private:
         add_field(dict, "power", pmt::from_double(power));
         add_field(dict, "power_db", pmt::from_double(power_in_db(power)));
         add_field(dict, "rejected_fraction", pmt::from_double(estimate.rejected_fraction));
-        message_port_pub(d_report_port, dict);
+        message_port_pub(d_report_port, d_radio.stamped(dict, window.offset()));
         return power;
     }
 

@@ -106,6 +106,10 @@ void snr_block::configure(const SnrSettings& settings) {
     d_estimator.emplace(settings.candidates, settings.options);
 }
 
+void snr_block::on_break() {
+    d_smoothers.assign(d_vlen, ::renyi::SnrSmoother(d_smoothing));
+}
+
 SnrResult snr_block::measure(const gr_complex* items, std::size_t length, std::uint64_t offset) {
     d_subcarrier.resize(d_vlen > 1 ? length : 0);
     for (std::size_t k = 0; k < d_vlen; ++k) {
@@ -128,8 +132,8 @@ SnrResult snr_block::measure(const gr_complex* items, std::size_t length, std::u
         }
     }
     if (has_listener(d_block, d_report_port)) {
-        d_block.message_port_pub(d_report_port,
-                                 to_report(d_results, d_estimator->candidates(), offset, length));
+        const auto report = to_report(d_results, d_estimator->candidates(), offset, length);
+        d_block.message_port_pub(d_report_port, d_radio.stamped(report, offset));
     }
     return all;
 }

@@ -65,6 +65,9 @@ protected:
     /// Measures and reports one window of `length` items. Returns the subcarriers, pooled.
     ::renyi::SnrResult measure(const gr_complex* items, std::size_t length, std::uint64_t offset);
 
+    /// Smoothing starts afresh.
+    void on_break() override;
+
     std::vector<::renyi::SnrResult> d_results;
 
 private:

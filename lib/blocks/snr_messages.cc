@@ -2,6 +2,7 @@
 #include "blocks/snr_messages.h"
 
 #include <gnuradio/digital/constellation.h>
+#include <gnuradio/renyi/candidates.h>
 #include <renyi/snr_fields.h>
 
 #include <algorithm>
@@ -16,11 +17,6 @@ using ::renyi::FieldKind;
 using ::renyi::SnrResult;
 
 namespace {
-
-template <class Points>
-std::vector<Constellation> listed(const Points& points) {
-    return {Constellation({points.begin(), points.end()})};
-}
 
 pmt::pmt_t names_of(const ::renyi::Impairments& impairments) {
     const pmt::pmt_t names = pmt::make_vector(impairments.count(), pmt::PMT_NIL);
@@ -71,8 +67,8 @@ pmt::pmt_t column(const std::vector<SnrResult>& results,
 
 std::vector<Constellation> to_candidates(const pmt::pmt_t& message) {
     if (pmt::is_symbol(message)) return ::renyi::candidates(pmt::symbol_to_string(message));
-    if (pmt::is_c32vector(message)) return listed(pmt::c32vector_elements(message));
-    if (pmt::is_c64vector(message)) return listed(pmt::c64vector_elements(message));
+    if (pmt::is_c32vector(message)) return candidates(pmt::c32vector_elements(message));
+    if (pmt::is_c64vector(message)) return candidates(pmt::c64vector_elements(message));
     if (pmt::is_vector(message) && pmt::length(message) > 0 &&
         pmt::is_symbol(pmt::vector_ref(message, 0))) {
         std::string names;
@@ -85,13 +81,11 @@ std::vector<Constellation> to_candidates(const pmt::pmt_t& message) {
         for (std::size_t i = 0; i < points.size(); ++i) {
             points[i] = pmt::to_complex(pmt::vector_ref(message, i));
         }
-        return listed(points);
+        return candidates(points);
     }
     if (pmt::is_any(message)) {
         using std::any_cast;  // or Boost's, where PMT uses that
-        const auto object = any_cast<digital::constellation_sptr>(pmt::any_ref(message));
-        if (object && object->dimensionality() == 1) return listed(object->points());
-        throw std::invalid_argument("only constellations of dimensionality 1 are supported");
+        return candidates(any_cast<digital::constellation_sptr>(pmt::any_ref(message)));
     }
     if (pmt::is_pair(message) && !pmt::is_pair(pmt::cdr(message))) {
         return to_candidates(pmt::is_null(pmt::cdr(message)) ? pmt::car(message)

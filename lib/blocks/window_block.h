@@ -7,6 +7,8 @@
 #include <mutex>
 #include <utility>
 
+#include "blocks/radio_tags.h"
+
 namespace gr::renyi {
 
 /// Which window is the first to be measured with a changed setting.
@@ -34,6 +36,19 @@ protected:
 
     /// Called on the scheduler's thread before the first window and after a change, under d_mutex.
     virtual void configure(const Settings& settings) = 0;
+
+    /// Called on the scheduler's thread where the radio was retuned or lost samples.
+    virtual void on_break() {}
+
+    /// Restarts the window if the radio's tags break the stream at the block's next item. Returns
+    /// how many of the `available` items may be taken before this is called again.
+    std::size_t unbroken(gr::block& block, std::size_t available) {
+        const std::uint64_t position = block.nitems_read(0);
+        return d_radio.take(block, position, available, [this, position] {
+            on_break();
+            d_windower.restart(position);
+        });
+    }
 
     template <class T>
     T read(const T& member) const {
@@ -75,6 +90,7 @@ protected:
     Settings d_settings;
     /// The scheduler thread's own.
     ::renyi::Windower d_windower;
+    RadioTags d_radio;
 
 private:
     bool windower_fits() const {

@@ -19,8 +19,9 @@ public:
 
     int general_work(int noutput_items, gr_vector_int& ninput_items,
                      gr_vector_const_void_star& inputs, gr_vector_void_star& outputs) override {
+        const std::size_t available =
+            this->unbroken(*this, *std::min_element(ninput_items.begin(), ninput_items.end()));
         this->follow(this->nitems_read(0), FirstWindow::being_filled);
-        const std::size_t available = *std::min_element(ninput_items.begin(), ninput_items.end());
         auto* out = outputs.empty() ? nullptr : static_cast<float*>(outputs[0]);
         std::size_t taken = 0;
         int produced = 0;

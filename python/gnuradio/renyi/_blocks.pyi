@@ -1,14 +1,26 @@
 # Written by `make stubs`. Do not edit.
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from gnuradio import gr  # type: ignore[attr-defined]
+
+class _RadioTags:
+    def __init__(self) -> None: ...
+    def take(self, arg0: gr.block, arg1: int, arg2: int, arg3: Callable[[], None]) -> int: ...
+    def stamped(self, arg0: Any, arg1: int) -> Any: ...
+    def set_item_rate(self, arg0: float) -> None: ...
+
+def _filters_before(arg0: gr.block) -> list[tuple[str, float]]:
+    """The alias and centre of each translating filter upstream of a running block."""
 
 def _holders(arg0: gr.basic_block) -> int:
     """How many shared pointers hold a block, counting that of its Python wrapper."""
 
 def _items_to_end(arg0: gr.block) -> int:
     """The items left at a running block's first input once that has ended, or else -1."""
+
+def _points_in(arg0: Any) -> list[complex]:
+    """The points of the constellation in a message. Python can't open a constellation object's."""
 
 class _snr_meter:
     def snr(self) -> float:

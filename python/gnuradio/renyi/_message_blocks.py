@@ -15,11 +15,13 @@ from renyi._constellations import weighted
 from renyi._snr.blind import SnrReader
 from renyi._snr.result import SnrResult
 
+from ._blocks import _points_in
 from ._python_block import PythonBlock
+from ._reports import REPORT, snr_fields_of
 
 __all__ = ["pdu_snr", "snr_thresholds"]
 
-_PDUS, _REPORT, _MODE, _INDEX = map(pmt.intern, ("pdus", "report", "mode", "index"))
+_PDUS, _MODE, _INDEX = map(pmt.intern, ("pdus", "mode", "index"))
 _CONSTELLATION, _SNR, _STD, _STATUS = map(
     pmt.intern, ("constellation", "snr_db", "snr_std_db", "snr_status")
 )
@@ -80,7 +82,8 @@ class pdu_snr(PythonBlock):
     def _read(self, metadata: Any, payload: Any) -> SnrResult:
         reader = self._reader
         if pmt.dict_has_key(metadata, _CONSTELLATION):
-            given = pmt.to_python(pmt.dict_ref(metadata, _CONSTELLATION, pmt.PMT_NIL))
+            value = pmt.dict_ref(metadata, _CONSTELLATION, pmt.PMT_NIL)
+            given = _points_in(value) if pmt.is_any(value) else pmt.to_python(value)
             reader = self._named(given if isinstance(given, str) else tuple(given))
         elements = (
             pmt.f32vector_elements
@@ -131,10 +134,10 @@ class snr_thresholds(PythonBlock):
         self._ladders = [_core.Thresholds([0.0], 0.0)]
         self._configure(thresholds_db, hysteresis_db)
         super().__init__("snr_thresholds", None, None)
-        self.message_port_register_in(_REPORT)
+        self.message_port_register_in(REPORT)
         self.message_port_register_out(_MODE)
         self.message_port_register_out(_INDEX)
-        self.set_msg_handler(_REPORT, self._handle)
+        self.set_msg_handler(REPORT, self._handle)
 
     def mode(self) -> int | list[int]:
         """The present mode, or one for each subcarrier; 0 before the first report."""
@@ -160,7 +163,7 @@ class snr_thresholds(PythonBlock):
 
     def _handle(self, message: Any) -> None:
         try:
-            lower_ends = _lower_ends(pmt.to_python(message))
+            lower_ends = _lower_ends(snr_fields_of(message))
         except (RuntimeError, ValueError, TypeError, KeyError):
             self.logger.warn("ignoring a message that is no SNR report")
             return
@@ -175,17 +178,11 @@ class snr_thresholds(PythonBlock):
         self.message_port_pub(_INDEX, pmt.cons(_MODE, mode))
 
 
-def _lower_ends(report: Any) -> list[float]:
+def _lower_ends(fields: dict[str, Any]) -> list[float]:
     """Each subcarrier's; minus infinity without a signal, and NaN without a reading."""
-    if isinstance(report, tuple) and len(report) == 2 and isinstance(report[0], dict):
-        report = report[0]  # a PDU
-    fields = dict(report) if isinstance(report, dict) else {"snr_db": report + 0.0}
-    for key in ("status", "std_db"):
-        if f"snr_{key}" in fields:
-            fields[key] = fields[f"snr_{key}"]
     status = np.asarray(fields.get("status", "ok"))
-    if "snr_db" not in fields and "status" in fields:
-        fields["snr_db"] = math.nan
+    if "status" in fields:
+        fields.setdefault("snr_db", math.nan)
     low = np.asarray(fields["snr_db"], float) - 1.96 * np.asarray(fields.get("std_db", 0), float)
     reading = (status == "ok") | (status == "above_range")
     return np.ravel(

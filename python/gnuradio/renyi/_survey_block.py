@@ -65,6 +65,9 @@ class signal_survey_c(ChunkedBlock):
         second = min(max(2 ** round(math.log2(sample_rate)), _SHORTEST_DEFAULT), CHUNK)
         return Surveyor(tuning, constellation, chunk or second, false_alarms)
 
+    def _item_rate(self) -> float:
+        return self._sample_rate
+
     def _chunks(self) -> Chunks:
         return self._surveyor.chunks
 

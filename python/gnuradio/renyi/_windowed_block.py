@@ -13,17 +13,16 @@ from gnuradio import gr  # type: ignore[attr-defined]
 from renyi._signals.stream import Chunks
 from renyi._windows import Windows
 
-from ._blocks import _items_to_end
+from ._blocks import _items_to_end, _RadioTags
 from ._python_block import PythonBlock
-from ._reports import report
-
-_REPORT = pmt.intern("report")
+from ._reports import REPORT, report
 
 
 class StreamBlock(PythonBlock):
     """Ends its input streams, and has a `report` port and, with `floats`, an optional float output.
 
-    A subclass implements `_take`. Its setters hold `_lock`, and so act between windows.
+    A subclass implements `_take` and `_break`. Its setters hold `_lock`, and so act between
+    windows. A radio's tags break the stream and stamp the reports, as in the C++ blocks.
     """
 
     def __init__(self, name: str, dtype: DTypeLike, inputs: int, floats: bool = True) -> None:
@@ -32,7 +31,8 @@ class StreamBlock(PythonBlock):
         self._lock = threading.Lock()
         self._pending: deque[float] = deque()  # Values that the output had no room for yet.
         self._status = "invalid"
-        self.message_port_register_out(_REPORT)
+        self._radio = _RadioTags()
+        self.message_port_register_out(REPORT)
         self.set_tag_propagation_policy(gr.TPP_DONT)
 
     def status(self) -> str:
@@ -47,19 +47,40 @@ class StreamBlock(PythonBlock):
         """
         raise NotImplementedError
 
+    def _break(self, position: int) -> Iterable[float]:
+        """Ends what came before `position`, with `_lock` held. Returns values, as `_take` does."""
+        raise NotImplementedError
+
+    def _item_rate(self) -> float | None:
+        """The input's samples per second, if the block has been told them."""
+        return None
+
+    def _usable(self, available: int) -> int:
+        return available
+
     def _report(self, result: Any, offset: int, **more: Any) -> None:
         """Keeps the status, and sends a result (a dataclass, or None) and `more` on `report`."""
         self._status = more["status"] if result is None else str(result.status)
-        if not pmt.is_null(self.message_subscribers(_REPORT)):
-            self.message_port_pub(_REPORT, report(result, offset, **more))
+        if not pmt.is_null(self.message_subscribers(REPORT)):
+            message = report(result, offset, **more)
+            self.message_port_pub(REPORT, self._radio.stamped(message, offset))
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
         return [0 if self._pending else 1] * ninputs
 
     def general_work(self, input_items: list[NDArray], output_items: list[NDArray]) -> int:
         if not self._pending:
+            position, count = self.nitems_read(0), self._usable(min(map(len, input_items)))
             with self._lock:
-                taken, values = self._take(self.nitems_read(0), input_items)
+                if rate := self._item_rate():
+                    self._radio.set_item_rate(rate)
+                count = self._radio.take(
+                    self.gateway,
+                    position,
+                    count,
+                    lambda: self._pending.extend(self._break(position)),
+                )
+                taken, values = self._take(position, [items[:count] for items in input_items])
                 self._pending.extend(values)
             self.consume_each(taken)
         if not output_items:
@@ -91,6 +112,10 @@ class WindowedBlock(StreamBlock):
         if (window, hop or window) != (windower.window, windower.hop):
             windower.reshape(window, hop, windower.position)
 
+    def _break(self, position: int) -> Iterable[float]:
+        self._windows.windower.restart(position)
+        return ()
+
     def _take(self, position: int, streams: list[NDArray]) -> tuple[int, Iterable[float]]:
         if self._windows.windower.position != position:  # A restarted flowgraph counts from 0.
             self._windows.windower.restart(position)
@@ -120,12 +145,19 @@ class ChunkedBlock(StreamBlock):
         # One sample is left waiting, so that the block is called again when its input has ended.
         return [0 if self._pending else 1 if _items_to_end(self.gateway) >= 0 else 2]
 
+    def _usable(self, available: int) -> int:
+        return max(available - (_items_to_end(self.gateway) != available), 0)
+
+    def _break(self, position: int) -> Iterable[float]:
+        values = self._finish()
+        self._restart(position)
+        return values
+
     def _take(self, position: int, streams: list[NDArray]) -> tuple[int, Iterable[float]]:
         if self._chunks().position != position:  # A restarted flowgraph counts from 0.
             self._restart(position)
-        ended = _items_to_end(self.gateway) == len(streams[0])
-        samples = streams[0][: max(min(self._chunks().wanted, len(streams[0]) - (not ended)), 0)]
+        samples = streams[0][: self._chunks().wanted]
         values = self._push(samples)
-        if ended and len(samples) == len(streams[0]):
+        if len(samples) == _items_to_end(self.gateway):
             values += self._finish()
         return len(samples), values
