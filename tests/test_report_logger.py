@@ -7,7 +7,7 @@ import numpy as np
 import pmt
 import pytest
 
-from flowgraphs import run, send
+from flowgraphs import run
 from gnuradio import blocks, gr, renyi
 from signals import noise, symbols
 
@@ -16,7 +16,8 @@ X = symbols(np.random.default_rng(0), "qpsk", 15, 2048)
 
 def log(path, *messages, **options):
     logger = renyi.report_logger(path, **options)
-    send(logger, "report", [pmt.to_pmt(m) if isinstance(m, dict) else m for m in messages])
+    for message in messages:
+        logger._handle(pmt.to_pmt(message) if isinstance(message, dict) else message)
     return logger
 
 

@@ -36,7 +36,8 @@ class qtgui_meter(PythonBlock):
         # Messages are read when they are shown, so a flood costs no more than a plot's worth.
         self._unread: deque[Any] = deque(maxlen=max(history, 1))
         self._readings: deque[Reading] = deque(maxlen=max(history, 1))
-        self._history, self._field, self._widget = history, "", None
+        self._history, self._field = history, ""
+        self._widget: Any = None
         self.set_label(label)
         self.set_field(field)
         self.set_y_range(y_range)

@@ -146,7 +146,7 @@ def _plain(value: Any) -> Any:
 
 
 def _flat(fields: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in fields.items():
         is_group = isinstance(value, dict)
         flat |= _flat(value, f"{prefix}{name}.") if is_group else {prefix + name: value}

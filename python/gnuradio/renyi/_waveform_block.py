@@ -138,8 +138,8 @@ class waveform_snr_c(ChunkedBlock):
         GRC sets its variables one by one, so they may pass through such values. While they stay
         there, windows are "invalid", with that as their cause.
         """
-        changes = {"sample_rate": sample_rate, "symbol_rate": float(symbol_rate), "window": window}
-        changes |= {"rolloff": rolloff, "search_width": search_width or None}
+        changes: dict[str, Any] = {"sample_rate": sample_rate, "symbol_rate": float(symbol_rate)}
+        changes |= {"window": window, "rolloff": rolloff, "search_width": search_width or None}
         # A centre that a message has set stays until another is given.
         if center != self._given_center:
             changes["center"] = self._center_of(center)
@@ -246,7 +246,11 @@ class waveform_snr_c(ChunkedBlock):
             values.append(result.snr_db)
             self._reading = result
             self.message_port_pub(_SNR, pmt.from_double(result.snr_db))
-            if result.status is not Status.NO_SIGNAL and math.isfinite(result.carrier_hz) and not result.eye:
+            if (
+                result.status is not Status.NO_SIGNAL
+                and math.isfinite(result.carrier_hz)
+                and not result.eye
+            ):
                 self._carrier = result.carrier_hz
                 if self._steering is not None:
                     self._steering.ask(result.carrier_hz)
