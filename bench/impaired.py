@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 import renyi
 from renyi import testbed
+from renyi._executors import run_all
 from renyi.testbed._cell import TOLERANCE_DB, confident_wrong
-from renyi.testbed.executors import run_all
 from renyi.testbed.results import markdown_table
 
 CONSTELLATIONS = ("bpsk", "qpsk", "8psk", "16qam", "32apsk", "64qam", "256qam")

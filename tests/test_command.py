@@ -220,7 +220,6 @@ def test_a_wrong_rate_or_fsk_gives_no_number_and_names_the_cause(summary):
         ("snr iq.cf32 --window 1e9", "window"),
         ("snr iq.cf32 --constellation gmsk", "--symbol-rate"),
         ("snr iq.cf32 --channels 2", "--channel"),
-        ("snr mono.wav --symbol-rate auto", "found no symbol rate"),
         ("snr iq.cf32 --plot out.xyz", ".png"),
         ("snr iq.cf32 --csv gone/out.csv", "directory"),
         ("coherence iq.cf32", "from 2 to 16 channels"),

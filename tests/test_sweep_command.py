@@ -96,3 +96,10 @@ def test_a_thesis_figure_shows_the_bias_that_the_thesis_derives(command, tmp_pat
 def test_bad_input_is_named(command, line, cause):
     with pytest.raises((ValueError, OSError), match=cause):
         command(line)
+
+
+def test_no_is_not_taken_for_yes(command):
+    line = "-e m2m4 --trials 3 snr_db=10 n=500 noise="
+    assert command(line + "no") == command(line + "false") != command(line + "yes")
+    with pytest.raises(ValueError, match="noise must be true or false"):
+        command(line + "never")

@@ -193,6 +193,16 @@ class Surveyor:
         """The signals in what is left, which all end here."""
         return [signal for chunk in self.chunks.finish() for signal in self._signals(chunk)]
 
+    def catch_up(self) -> list[Signal]:
+        """The signals in the samples that are held, for a reader who waits."""
+        return self._signals(self.chunks.hurry(math.inf)) if self.chunks.pending else []
+
+    def abandon(self) -> list[Signal]:
+        """Ends the signals that were still on, at once and without the samples that are held."""
+        bursts = [_burst_of(self._burst, ongoing=False)] if self._burst else []
+        tracks = (track for track in self._tracks.values() if track.band.box.length)
+        return [self._signal(track, ongoing=False) for track in tracks] + bursts
+
     def read_all(self, blocks: Iterable[NDArray]) -> Iterator[list[Signal]]:
         for block in blocks:
             yield from self.push(block)

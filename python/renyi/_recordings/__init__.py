@@ -2,6 +2,7 @@
 
 from .names import ARCHIVES, EXTENSIONS, format_of
 from .opening import Entry, expand, open_recording, split_member
+from .pace import Pace
 from .recording import BLOCK, Capture, Recording, iso
 
 __all__ = [
@@ -10,6 +11,7 @@ __all__ = [
     "EXTENSIONS",
     "Capture",
     "Entry",
+    "Pace",
     "Recording",
     "expand",
     "format_of",

@@ -3,7 +3,7 @@
 import bisect
 import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -31,7 +31,10 @@ class Capture(NamedTuple):
     def time_at(self, sample: float, rate: float | None) -> datetime | None:
         if self.time is None or sample == self.start:
             return self.time
-        return self.time + timedelta(seconds=(sample - self.start) / rate) if rate else None
+        try:
+            return self.time + timedelta(seconds=(sample - self.start) / rate) if rate else None
+        except OverflowError:
+            return None
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,27 @@ class Recording:
     format: str = ""
     assumed: tuple[str, ...] = ()
     """What was taken from its name or its look, in words."""
+    channel: int = 0
+    """The one that a command reads."""
+
+    def with_settings(
+        self, sample_rate: float | None, frequency: float | None, time: datetime | None
+    ) -> "Recording":
+        """The same with what a user gives. Later captures keep their distance from the first."""
+        first, rate = self.captures[0], sample_rate or self.sample_rate
+
+        def moved(capture: Capture) -> Capture:
+            if frequency:
+                retune = (capture.frequency or 0) - first.frequency if first.frequency else 0
+                capture = capture._replace(frequency=frequency + retune)
+            if time and first.time and capture.time:
+                return capture._replace(time=time + (capture.time - first.time))
+            if time:
+                since = capture.start + capture.lost - first.lost
+                return capture._replace(time=Capture(time=time).time_at(since, rate))
+            return capture
+
+        return replace(self, sample_rate=rate, captures=tuple(map(moved, self.captures)))
 
     def blocks(self, size: int, prompt: bool = False) -> Iterator[NDArray]:
         """Gives float32 or complex64 blocks of shape (size, channels), then the rest.
@@ -70,6 +94,10 @@ class Recording:
 
     def capture_at(self, sample: float) -> Capture:
         return self.captures[bisect.bisect_right(self.captures, sample, 1, key=_start) - 1]
+
+    def utc(self, sample: float) -> str | None:
+        time = self.capture_at(sample).time_at(sample, self.sample_rate)
+        return iso(time) if time else None
 
     def breaks(self) -> list[Capture]:
         """The first capture, and each that follows a retune or a gap."""

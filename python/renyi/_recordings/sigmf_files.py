@@ -169,8 +169,7 @@ def _captures(
         index = _number(name, fields, "core:global_index", 0, 2**63, start + first + before.lost)
         lost = index - start - first
         time = _time(name, fields.get("core:datetime"))
-        with contextlib.suppress(OverflowError):
-            time = time or before.time_at(start + lost - before.lost, rate)
+        time = time or before.time_at(start + lost - before.lost, rate)
         frequency = _number(name, fields, "core:frequency", -1e12, 1e12)
         frequency = before.frequency if frequency is None else frequency
         captures[start] = Capture(start, frequency, time, lost)

@@ -1,5 +1,6 @@
 """The one chunk loop: a stream is cut into chunks, and each chunk into pieces of signals."""
 
+import math
 import operator
 from collections.abc import Iterator
 from functools import cached_property
@@ -46,6 +47,8 @@ class Chunk:
         self.last = last
         self.settled = self.end
         """Once `pieces` is known: no signal that waits for the next chunk starts before this."""
+        self.patience = math.inf
+        """See `Chunks.hurry`."""
         self._loop = loop
 
     @cached_property
@@ -125,8 +128,27 @@ class Chunks:
             yield self._cut(last=True)
             self.restart(self.position)
 
-    def _cut(self, last: bool) -> Chunk:
-        size = max(self.hop, self.position - self._done) + self.context
+    @property
+    def pending(self) -> int:
+        """How many samples no chunk has had yet."""
+        return self.position - self._done
+
+    def recent(self, count: int) -> NDArray:
+        """The latest samples, up to so many. Some must be `pending`."""
+        sizes = np.cumsum([len(part) for part in reversed(self._held)])
+        return np.concatenate(self._held[-1 - int(np.searchsorted(sizes, count)) :])[-count:]
+
+    def hurry(self, patience: float) -> Chunk:
+        """A chunk of what is `pending`, for a reader who waits.
+
+        Only a signal that starts in its last `patience` samples waits for the next.
+        """
+        chunk = self._cut(last=False, hop=0)
+        chunk.patience = patience
+        return chunk
+
+    def _cut(self, last: bool, hop: int | None = None) -> Chunk:
+        size = max(self.hop if hop is None else hop, self.pending) + self.context
         spare = max(sum(map(len, self._held)) - size, 0)
         samples = np.concatenate([self._held[0][spare:], *self._held[1:]])[-size:]
         chunk = Chunk(self, samples, self.position - len(samples), self._done, last)
@@ -169,7 +191,7 @@ class Chunks:
 
     def _may_go_on(self, box: Box, chunk: Chunk) -> bool:
         """Whether a signal starts late and may not have ended, so the next chunk sees it better."""
-        late = box.start > max(chunk.end - 0.75 * self.context, chunk.new)
+        late = box.start > max(chunk.end - min(0.75 * self.context, chunk.patience), chunk.new)
         return late and box.stop > chunk.end - _LONGEST_PAUSE / box.width
 
     def _next_number(self) -> int:

@@ -40,7 +40,7 @@ _TAIL = 400
 """Below so many symbols, the end of a burst that has been read may not show its clock."""
 _RETAKEN = 0.4
 """The share of a chunk's context in which a discriminator's burst may wait for the next chunk."""
-_MOST_OTHERS = 16
+MOST_OTHERS = 16
 _UNSEEN_SHARE = 1 / 16
 """A signal that shows no band is sought for long enough to show its clock if it is this narrow."""
 
@@ -100,6 +100,17 @@ class Follower:
         """The windows of each chunk that these complex64 or float32 samples complete."""
         return filter(None, map(self._read, self.chunks.push(samples)))
 
+    def catch_up(self, symbols: int) -> list[Window] | None:
+        """Reads what is held now, or gives None if that is not known to be so many symbols."""
+        if not self.chunks.pending >= symbols * self.tuning.ratio:
+            return None
+        return self._read(self.chunks.hurry(2 * SHORTEST * self.tuning.ratio))
+
+    def learn_rate(self, other: "Follower") -> None:
+        """Takes the symbol rate that another has found, and keeps the samples that are held."""
+        if tuning := self.tuning.at_rate(other.tuning.baud):
+            self._adopt(self.receiver.tuned(tuning))
+
     def read_all(self, blocks: Iterable[NDArray]) -> Iterator[list[Window]]:
         """The windows of a whole recording, some at a time. There is at least one."""
         count = 0
@@ -107,9 +118,13 @@ class Follower:
             for windows in self.push(block):
                 count += 1
                 yield windows
+        yield from self.finish(count > 0)
+
+    def finish(self, has_windows: bool) -> Iterator[list[Window]]:
+        """Ends a recording. Unless it `has_windows` already, this gives at least one."""
         length = self.chunks.position
         windows = [window for chunk in self.chunks.finish() for window in self._read(chunk)]
-        if windows or count:
+        if windows or has_windows:
             yield from filter(None, [windows])
         else:
             result = unread(Status.INVALID, FrontCause.TOO_SHORT)
@@ -371,7 +386,7 @@ class Follower:
         for other in sorted([*self.others, band], key=lambda other: -other.power):
             if all(other.box.shared_band(k.box) < other.box.width / 2 for k in kept):
                 kept.append(other)
-        self.others = kept[:_MOST_OTHERS]
+        self.others = kept[:MOST_OTHERS]
 
 
 def _may_be_read(window: Window) -> bool:

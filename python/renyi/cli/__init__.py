@@ -40,10 +40,21 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     return parser
 
 
+def _arguments(argv: Sequence[str]) -> argparse.Namespace:
+    parser = _parser(argv)
+    args, rest = parser.parse_known_args(argv)
+    # argparse takes only the first run of files, as in `snr before.wav --compare after.wav`.
+    if rest and not (hasattr(args, "files") and all(word[:1] != "-" for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:
+        args.files += rest
+    return args
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
-    args = _parser(argv).parse_args(argv)
     try:
+        args = _arguments(argv)
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)
             status = args.run(args)
@@ -52,16 +63,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # The reader has gone, as `head` does.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except OSError as error:
-        _say("error", f"{error.filename}: {error.strerror}" if error.filename else error)
-    except ValueError as error:
-        _say("error", error)
-    except ModuleNotFoundError as error:  # Unlike pip, `make install` brings no dependencies.
-        _say("error", f"this needs the Python package {error.name}, which is not installed")
+    except (OSError, ValueError, ModuleNotFoundError) as error:
+        _say("error", explained(error))
     except KeyboardInterrupt:
         return 130
     return 2
 
 
+def explained(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    if isinstance(error, ModuleNotFoundError):  # Unlike pip, `make install` brings no dependencies.
+        return f"this needs the Python package {error.name}, which is not installed"
+    return str(error) if isinstance(error, OSError | ValueError) else repr(error)
+
+
 def _say(kind: str, message: object) -> None:
-    print(f"gr-renyi: {kind}: {message}", file=sys.stderr)
+    wipe = "\r\x1b[K" * sys.stderr.isatty()  # A meter or a progress bar may hold the line.
+    print(f"{wipe}gr-renyi: {kind}: {message}", file=sys.stderr)

@@ -1,6 +1,5 @@
 """Signals as SigMF annotations, beside those that are there already."""
 
-import bisect
 import filecmp
 import heapq
 import json
@@ -37,7 +36,7 @@ class Annotations:
     def __init__(self, path: Path, recording: Recording, rate: float) -> None:
         self._path = path.resolve()
         self._metadata = _metadata(path, recording, rate)
-        self._captures = sorted(self._metadata["captures"], key=lambda c: c.get(_START, 0))
+        self._recording = recording
         self._first = self._metadata["global"].get("core:offset", 0)
         self._starts, self._places = array("q"), array("q")
 
@@ -50,8 +49,7 @@ class Annotations:
 
     def add(self, signal: Signal) -> None:
         start = self._first + signal.start
-        i = bisect.bisect_right(self._captures, start, key=lambda c: c.get(_START, 0))
-        tuned = self._captures[max(i - 1, 0)].get("core:frequency", 0) if self._captures else 0
+        tuned = self._recording.capture_at(signal.start).frequency or 0
         row = signal.row()
         comment = (
             "C/N0 {cn0_dbhz:.2f} dB-Hz (standard error {cn0_std_db:.2f}), in-band SNR "

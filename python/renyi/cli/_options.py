@@ -6,10 +6,12 @@ import os
 import re
 import sys
 from collections.abc import Sequence
+from datetime import datetime, timezone
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 
+from .._passes import Offset
 from .._recordings import EXTENSIONS, Recording, format_of
 from ._outputs import CSV, PLOTS, Output, by_suffix, check
 
@@ -29,6 +31,31 @@ def frequency(text: str) -> float:
             f"{text!r} is not a frequency: write it as 2400000, 2.4e6 or 2.4M, without commas"
         )
     return value
+
+
+def center(text: str) -> float:
+    """A frequency, which is an offset for certain if it has a sign."""
+    return Offset(frequency(text)) if text.strip()[:1] in "+-\N{MINUS SIGN}" else frequency(text)
+
+
+def decibels(text: str) -> float:
+    """A number such as 9.6 or 9.6 dB."""
+    try:
+        value = float(text.lower().strip().removesuffix("db").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of dB such as 9.6")
+    return value
+
+
+def moment(text: str) -> datetime:
+    """A time in ISO 8601, which is UTC unless it names a zone."""
+    try:
+        time = datetime.fromisoformat(re.sub(r"(?i)(Z| ?UTC)$", "+00:00", text.strip()))
+        return time.replace(tzinfo=time.tzinfo or timezone.utc).astimezone(timezone.utc)
+    except (ValueError, OverflowError):
+        raise argparse.ArgumentTypeError(f"{text!r} is not as 2026-01-31T12:00:00Z") from None
 
 
 def rate(text: str) -> float:
@@ -63,7 +90,7 @@ def add_input_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
         "--sample-rate",
         type=rate,
         metavar="RATE",
-        help="as 2400000, 2.4e6 or 2.4M (default: what a SigMF or WAV file states)",
+        help="as 2400000, 2.4e6 or 2.4M (default: what the file or its name says)",
     )
     group.add_argument(
         "--format",
@@ -81,27 +108,13 @@ def add_input_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     return group
 
 
-def add_channel_flag(group: argparse._ArgumentGroup) -> None:
-    group.add_argument(
-        "--channel", type=count, metavar="K", help="which of several to read, from 0"
-    )
-
-
-def check_channel(args: argparse.Namespace, recording: Recording) -> None:
-    if (args.channel or 0) >= recording.channels or (
-        args.channel is None and recording.channels > 1
-    ):
-        raise ValueError(
-            f"{recording.name} has {recording.channels} channel(s): choose one with --channel, "
-            f"from 0 to {recording.channels - 1}"
-        )
-
-
 def add_output_flags(
     parser: argparse.ArgumentParser, plotted: str, row: str = "window"
 ) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("output")
-    group.add_argument("--json", action="store_true", help="print the summary as one JSON object")
+    group.add_argument(
+        "--json", action="store_true", help="print the summary as JSON; a line per file for many"
+    )
     group.add_argument(
         "--csv", metavar="FILE", help=f"write a row per {row}; - prints them instead of the summary"
     )
@@ -109,11 +122,17 @@ def add_output_flags(
     return group
 
 
-def check_outputs(args: argparse.Namespace, recordings: Sequence[Recording], *more: Output) -> None:
+def check_outputs(
+    args: argparse.Namespace,
+    recordings: Sequence[Recording],
+    *more: Output,
+    files: Sequence[str] = (),
+) -> None:
     """Refuse, before any work, an output that would destroy a file or cannot be written."""
     if args.json and args.csv == "-":
         raise ValueError("--json and --csv - cannot share standard output: give --csv a file")
-    inputs = [path.stat() for r in recordings for path in r.paths if path.exists()]
+    paths = [*(path for r in recordings for path in r.paths), *map(Path, files)]
+    inputs = [path.stat() for path in paths if os.path.exists(path)]
     if not all(r.paths for r in recordings):
         inputs.append(os.fstat(sys.stdin.fileno()))
     outputs = {"--csv": None if args.csv == "-" else args.csv, "--plot": args.plot}
@@ -126,6 +145,6 @@ def check_outputs(args: argparse.Namespace, recordings: Sequence[Recording], *mo
         # As in `coherence --csv a.cf32 b.cf32 c.cf32`, where the output's name was forgotten.
         if format_of(name):
             raise ValueError(f"{flag} {name} could overwrite a recording: choose another name")
-    files = [] if args.csv in (None, "-") else [Output("--csv", Path(args.csv), CSV)]
-    files += more
-    check(files if args.plot is None else [*files, by_suffix("--plot", Path(args.plot), PLOTS)])
+    written = [] if args.csv in (None, "-") else [Output("--csv", Path(args.csv), CSV)]
+    written += more
+    check(written if args.plot is None else [*written, by_suffix("--plot", Path(args.plot), PLOTS)])

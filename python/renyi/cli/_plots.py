@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from .._snr import fit_symbols
-from ._report import Z95, Log, snr_label
+from ._report import Z95, Log, megahertz, snr_label
 
 _MOST = 20_000
 """More windows than this are thinned, as no page can show them."""
@@ -36,9 +36,20 @@ def plot_snr(
     example: tuple[int, NDArray, str] | None,
 ) -> None:
     """Es/N0 against time with its interval, beside the symbols of one window."""
-    figure = Figure(figsize=(11, 4.4), layout="constrained")
-    line, scatter = figure.subplots(1, 2, width_ratios=(2, 1))
-    drawn, time = _timeline(line, log, summary["sample_rate"])
+    figure = Figure(figsize=(11, 5.2), layout="constrained")
+    moves = summary.get("carrier_hz") is not None
+    places = [["line", "symbols"], ["line", "symbols"], ["doppler" if moves else "line", "symbols"]]
+    axes = figure.subplot_mosaic(places, width_ratios=(2, 1))  # type: ignore[arg-type]
+    line, scatter = axes["line"], axes["symbols"]
+    bottom = axes.get("doppler", line)
+    drawn, time = _timeline(bottom, log, summary["sample_rate"])
+    if summary["start_utc"] and summary["sample_rate"]:
+        bottom.set_xlabel(f"Time (s) in the recording, which starts at {summary['start_utc']}")
+    if moves:
+        line.sharex(bottom)
+        line.tick_params(labelbottom=False)
+        line.grid(alpha=0.3)
+        _plot_doppler(bottom, summary, log, counted, drawn, time)
     measured = counted[drawn]
     snr_db, half = np.where(measured, log["snr_db"][drawn], np.nan), Z95 * log["std_db"][drawn]
     bars = (values[measured] for values in (time, snr_db - half, snr_db + half))
@@ -60,8 +71,10 @@ def plot_snr(
     if summary["reliable"]:
         line.axhline(summary["snr_db"], color="C1", ls="--", lw=1, label="median")
         reading = f"{summary['constellation'].upper()}, {summary['snr_db']:.2f} dB"
+    if summary.get("threshold_db") is not None:
+        line.axhline(summary["threshold_db"], color="C3", ls=":", lw=1.2, label="threshold")
     line.set_ylabel(f"{snr_label(summary)} (dB)")
-    line.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=5, frameon=False)
+    line.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=6, columnspacing=1, frameon=False)
     title(figure, f"{Path(summary['file']).name}: {reading}")
 
     scatter.set(xlabel="I", ylabel="Q", aspect="equal", xlim=(-2, 2), ylim=(-2, 2))
@@ -78,6 +91,19 @@ def plot_snr(
         where = f"{offset / rate:.4g} s" if rate else f"sample {offset}"
         scatter.set_title(f"Window at {where}", fontsize="medium")
     figure.savefig(path, dpi=120)
+
+
+def _plot_doppler(
+    axes: Any, summary: dict[str, Any], log: Log, counted: NDArray, drawn: slice, time: NDArray
+) -> None:
+    """The carrier about its median, through any retunes that followed it."""
+    name = "carrier_hz" if summary["frequency_hz"] is None else "frequency_hz"
+    middle = summary[name]
+    shift = log[name][drawn] - middle
+    shown = counted[drawn] & (abs(shift) < summary["sample_rate"])
+    axes.plot(time, np.where(shown, shift, np.nan), ".-C2", lw=0.8, ms=4)
+    about = f"{middle:.0f} Hz" if name == "carrier_hz" else megahertz(middle)
+    axes.set_ylabel(f"Doppler (Hz) about\n{about}")
 
 
 def plot_coherence(path: str, summary: dict[str, Any], log: Log) -> None:

@@ -14,16 +14,39 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._recordings import Recording
+from .._recordings import Capture, Recording
+from .._text import inert
 
 Z95 = 1.96
 """Standard errors in half of a 95% interval."""
+INTERRUPTED = "interrupted: the results cover what was read"
 
 
-def channel_blocks(recording: Recording, channel: int | None, size: int) -> Iterator[NDArray]:
-    """One channel's samples, `size` at a time, with a progress bar."""
-    for block in with_progress(recording.blocks(size), recording.length):
-        yield np.ascontiguousarray(block[:, channel or 0])
+class Samples:
+    """The chosen channel, `size` samples at a time, in stretches without a retune or a gap.
+
+    An interrupt while it waits ends the input, so that what is held can still be read.
+    """
+
+    def __init__(self, recording: Recording, size: int, progress: bool = True) -> None:
+        self._recording, self._size, self._progress = recording, size, progress
+        self.interrupted = False
+
+    def __iter__(self) -> Iterator[tuple[Capture, Iterator[NDArray]]]:
+        return self._recording.stretches(self._blocks())
+
+    def _blocks(self) -> Iterator[NDArray]:
+        recording, count = self._recording, 0
+        blocks = recording.blocks(self._size, prompt=True)
+        try:
+            for block in with_progress(blocks, recording.length) if self._progress else blocks:
+                count += len(block)
+                yield np.ascontiguousarray(block[:, recording.channel])
+        except KeyboardInterrupt:
+            if not count:
+                raise
+            self.interrupted = True
+            warnings.warn(INTERRUPTED, stacklevel=1)
 
 
 def with_progress(blocks: Iterable[NDArray], length: int | None) -> Iterator[NDArray]:
@@ -67,7 +90,14 @@ class Table(AbstractContextManager):
 def _cell(value: Any) -> Any:
     if isinstance(value, float):
         return "" if math.isnan(value) else f"{value:.10g}"
+    if isinstance(value, str):
+        return inert(printable(value))
     return " ".join(value) if isinstance(value, tuple) else value
+
+
+def printable(text: str) -> str:
+    """A file's name may hold control characters, or bytes that are no text."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
 
 
 class Log:
@@ -89,6 +119,7 @@ class Log:
         self._kept: dict[str, list[NDArray]] = {name: [] for name in ("offset", *kept)}
         self.counts: dict[str, Counter] = {name: Counter() for name in counted}
         self.windows = 0
+        self.interrupted = False
 
     def __enter__(self) -> "Log":
         return self
@@ -96,10 +127,10 @@ class Log:
     def __exit__(self, kind: type | None, *_: object) -> bool:
         if self._table is not None:
             self._table.close()
-        if kind is KeyboardInterrupt and self.windows:
-            warnings.warn("interrupted: the summary covers what was read", stacklevel=1)
-            return True
-        return False
+        self.interrupted = kind is KeyboardInterrupt and bool(self.windows)
+        if self.interrupted:
+            warnings.warn(INTERRUPTED, stacklevel=1)
+        return self.interrupted
 
     def add(
         self, offsets: Sequence[int], columns: dict[str, NDArray], **unwritten: NDArray
@@ -120,6 +151,29 @@ class Log:
         parts = self._kept[name]
         parts[:] = [np.concatenate(parts)]
         return parts[0][: self.windows]
+
+
+def provenance(recording: Recording) -> dict[str, Any]:
+    """What every summary says about its recording."""
+    return {
+        "file": recording.name,
+        "sample_rate": recording.sample_rate,
+        "tuned_hz": recording.captures[0].frequency,
+        "start_utc": recording.utc(0),
+        "assumed": recording.assumed,
+    }
+
+
+def provenance_lines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    yield "File", summary["file"]
+    for text in summary["assumed"]:
+        yield "Taken as", text
+    if summary["start_utc"]:
+        yield "Start", summary["start_utc"]
+
+
+def megahertz(frequency: float) -> str:
+    return f"{frequency / 1e6:.6f} MHz"
 
 
 def snr_label(row: dict[str, Any]) -> str:
@@ -147,11 +201,13 @@ def show(
         print(json.dumps(finite(summary), indent=2, allow_nan=False))
     elif args.csv != "-":
         for label, text in lines:
-            print(f"{label:<15}{text}")
+            print(f"{label:<15}{printable(text)}")
 
 
 def finite(value: Any) -> Any:
     """The value for JSON, which has null in place of NaN."""
     if isinstance(value, dict):
         return {key: finite(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [finite(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value

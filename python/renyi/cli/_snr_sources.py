@@ -1,26 +1,32 @@
 """The two ways from a recording to SNR readings: symbols as they are, or through the front end."""
 
 import argparse
+import dataclasses
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._constellations import are_real
+from .._modulations.family import Window
 from .._modulations.level import band_levels
-from .._modulations.result import WaveformResult, bits_db
-from .._modulations.tuning import Tuning
-from .._recordings import BLOCK, Recording
+from .._modulations.result import WaveformResult, bits_db, pooled
+from .._modulations.tuning import CHUNK, Tuning
+from .._passes import centers
+from .._recordings import BLOCK, Capture, Recording
 from .._snr import SnrResult, snr
-from .._snr.fields import Status
+from .._snr.pool import Pool
 from .._snr.result import READINGS, stacked
 from .._snr.soft import Q_NOISE_DB, unclipped
-from .._waveform.follower import Follower
+from .._waveform.follower import MOST_OTHERS, Follower
+from .._waveform.live import follow
 from .._waveform.oversampling import ALIKE, BEYOND_ECHOES, OversamplingWatch
 from .._waveform.recording import missed_signal
 from .._windows import Windows, windows_of
-from ._report import channel_blocks
+from ._files import require_rate
+from ._meter import Meter
+from ._report import Samples
 
 _FLAGS = "give --symbol-rate (a rate, or auto)"
 
@@ -32,46 +38,62 @@ class Batch(NamedTuple):
     result: SnrResult
     ebn0_db: NDArray
     symbols: Sequence[NDArray] | NDArray
+    band: int
+    """Which of the bands that the recording was tuned to."""
 
 
-def _samples(
-    args: argparse.Namespace, recording: Recording, multiple: int = 1
-) -> Iterator[NDArray]:
+def _pooled(batch: SnrResult) -> SnrResult:
+    pool = Pool()
+    pool.add(batch)
+    return pool.pooled().result
+
+
+def _samples(recording: Recording, meter: Meter, multiple: int = 1) -> Samples:
     size = BLOCK // recording.channels
-    return channel_blocks(recording, args.channel, size // multiple * multiple or size)
+    metered = recording.length is None and meter.on_terminal
+    return Samples(recording, size // multiple * multiple or size, progress=not metered)
 
 
 class SymbolSource:
     """One sample per symbol."""
 
-    def __init__(
-        self, args: argparse.Namespace, recording: Recording, sample_rate: float | None
-    ) -> None:
+    def __init__(self, args: argparse.Namespace, recording: Recording, meter: Meter) -> None:
         if recording.real:
             raise ValueError(f"{recording.name} holds real samples, so it is oversampled: {_FLAGS}")
         for flag in ("center", "search_width", "rolloff"):
             if getattr(args, flag) is not None:
                 raise ValueError(f"--{flag.replace('_', '-')} is for oversampled input: {_FLAGS}")
         Tuning(1, code_rate=args.code_rate)  # Refuses a bad code rate before any work.
-        self._args, self._recording = args, recording
+        self._args, self._recording, self._meter = args, recording, meter
+        self.window = CHUNK if args.window is None else args.window
         self._soft = recording.format == "soft"
         # SatDump keeps I alone for BPSK, and I and Q in turn for all else.
         self._i_alone = self._soft and are_real(args.constellation)
-        self._flags = _FLAGS + ("" if sample_rate else " and --sample-rate")
-        self._cutter = Windows(args.window, 0, np.complex64)
+        self._flags = _FLAGS + ("" if recording.sample_rate else " and --sample-rate")
+        Windows(self.window, 0, np.complex64)  # Refuses a bad window.
+        self.samples = _samples(recording, meter, self.window)
         self._watch = OversamplingWatch(args.constellation)
 
     def batches(self) -> Iterator[Batch]:
+        bands = centers(self._recording, None)
+        for capture, blocks in self.samples:
+            if self._i_alone:
+                blocks = (block.view(np.float32).astype(block.dtype) for block in blocks)
+            rows = ([block] for block in blocks if len(block))
+            for offsets, windows in windows_of(rows, Windows(self.window, 0, np.complex64)):
+                places = [capture.start + offset for offset in offsets]
+                yield self._batch(places, windows[:, 0], bands[capture][0])
+
+    def _batch(self, offsets: list[int], windows: NDArray, band: int) -> Batch:
         args = self._args
-        samples = _samples(args, self._recording, args.window)
-        blocks = ([b.view(np.float32).astype(b.dtype) if self._i_alone else b] for b in samples)
-        for offsets, windows in windows_of(blocks, self._cutter):
-            if found := self._watch.look(windows.ravel()):
-                raise ValueError(f"{self._recording.name} looks oversampled{self._how(found)}")
-            symbols = unclipped(windows[:, 0]) if self._soft else windows[:, 0]
-            result = snr(symbols, args.constellation, workers=args.workers, nan_policy="propagate")
-            bits = [bits_db(name, args.code_rate) for name in result.constellation.tolist()]
-            yield Batch(offsets, result, result.snr_db - result.eye * Q_NOISE_DB - bits, symbols)
+        if found := self._watch.look(windows.ravel()):
+            raise ValueError(f"{self._recording.name} looks oversampled{self._how(found)}")
+        symbols = unclipped(windows) if self._soft else windows
+        result = snr(symbols, args.constellation, workers=args.workers, nan_policy="propagate")
+        if self._recording.length is None and self._meter.on_terminal:
+            self._meter.show(_pooled(result))
+        bits = [bits_db(name, args.code_rate) for name in result.constellation.tolist()]
+        return Batch(offsets, result, result.snr_db - result.eye * Q_NOISE_DB - bits, symbols, band)
 
     def _how(self, found: WaveformResult) -> str:
         if found.status in READINGS:
@@ -95,60 +117,84 @@ class SymbolSource:
 class WaveformSource:
     """Oversampled IQ or audio."""
 
-    def __init__(
-        self, args: argparse.Namespace, recording: Recording, sample_rate: float | None
-    ) -> None:
-        if sample_rate is None:
-            raise ValueError(f"{recording.name} does not state its sample rate: give --sample-rate")
-        self._args, self._recording = args, recording
-        tuning = Tuning(
-            sample_rate,
+    def __init__(self, args: argparse.Namespace, recording: Recording, meter: Meter) -> None:
+        self._args, self._recording, self._meter = args, recording, meter
+        self.window = CHUNK if args.window is None else args.window
+        rate = require_rate(recording)
+        self._centers = centers(recording, args.center)
+        self._tuning = Tuning(
+            rate,
             None if args.symbol_rate == "auto" else args.symbol_rate,
-            args.center,
+            next(iter(self._centers.values()))[1],
             args.search_width,
             Tuning.rolloff if args.rolloff is None else args.rolloff,
             args.code_rate,
-            args.window,
+            self.window,
             recording.real,
         )
-        self._follower = Follower(args.constellation, tuning, lists_others=True)
-        self._start: NDArray | None = None
+        self.samples = _samples(recording, meter)
+        self._start: list[NDArray] = []
+        self._others: list[dict[str, Any]] = []
 
     def batches(self) -> Iterator[Batch]:
-        follower, idle = self._follower, True
-        for windows in follower.read_all(
-            map(self._remember, _samples(self._args, self._recording))
-        ):
-            results = [window.result for window in windows]
-            idle = idle and all(result.status is not Status.MISMATCH for result in results)
-            if idle and follower.tuning.symbol_rate is None:
-                name, cause = self._recording.name, results[-1].cause
-                raise ValueError(f"found no symbol rate in {name}: {cause}")
-            result = stacked(WaveformResult, results)
-            offsets, symbols = [w.offset for w in windows], [w.symbols for w in windows]
-            yield Batch(offsets, result, result.ebn0_db, symbols)
+        args, meter = self._args, self._meter
+        found: dict[int, Tuning] = {}
+        for capture, blocks in self.samples:
+            if capture not in self._centers:
+                continue
+            band, center = self._centers[capture]
+            tuning = dataclasses.replace(found.get(band, self._tuning), center=center)
+            follower = Follower(args.constellation, tuning, lists_others=True)
+            blocks = blocks if found else map(self._remember, blocks)
+            for windows, now in follow(follower, args.constellation, blocks, args.window):
+                if now is not None and (meter.on_terminal or args.csv is None):
+                    meter.show(now)
+                if windows:
+                    yield self._batch(windows, capture.start, band, shown=now is not None)
+            found[band] = follower.tuning
+            self._note_others(follower, capture)
 
-    def others(self) -> list[dict[str, float]]:
-        """The other signals in the band, the strongest first."""
-        rate = self._follower.tuning.sample_rate
-        return [
-            {"center": float(band.box.center * rate), **band_levels(band, rate)}
-            for band in self._follower.others
-        ]
+    def _batch(self, windows: list[Window], start: int, band: int, shown: bool) -> Batch:
+        results = [window.result for window in windows]
+        if self._recording.length is None and self._meter.on_terminal and not shown:
+            self._meter.show(pooled(results))
+        result = stacked(WaveformResult, results)
+        offsets, symbols = [start + w.offset for w in windows], [w.symbols for w in windows]
+        return Batch(offsets, result, result.ebn0_db, symbols, band)
+
+    def _note_others(self, follower: Follower, capture: Capture) -> None:
+        rate = self._tuning.sample_rate
+        for band in follower.others:
+            center = float(band.box.center * rate)
+            radio = center + capture.frequency if capture.frequency else None
+            self._others.append(
+                {"center": center, "frequency_hz": radio, **band_levels(band, rate)}
+            )
+
+    def others(self) -> list[dict[str, Any]]:
+        """The other signals, the strongest first, and each once however often it was seen."""
+        kept: list[dict[str, Any]] = []
+        place = lambda other: other["frequency_hz"] or other["center"]  # noqa: E731
+        for other in sorted(self._others, key=lambda other: -other["power_db"]):
+            if all(abs(place(other) - place(k)) > other["bandwidth"] / 4 for k in kept):
+                kept.append(other)
+            if len(kept) == MOST_OTHERS:
+                break
+        return kept
 
     def _remember(self, block: NDArray) -> NDArray:
-        if self._start is None:
-            self._start = block
+        if sum(map(len, self._start)) < BLOCK and len(block):
+            self._start.append(block)
         return block
 
     def advice(self, share_read: float) -> list[str]:
         """Where nothing was read, what a blind search finds at the start of the recording."""
-        if share_read or self._start is None or self._args.symbol_rate == "auto":
+        if share_read or not self._start or self._args.symbol_rate == "auto":
             return []
-        missed = missed_signal(self._start, self._args.constellation, self._follower.tuning)
+        missed = missed_signal(np.concatenate(self._start), self._args.constellation, self._tuning)
         if missed is None:
             return []
         rate, center = missed.found.symbol_rate, missed.found.center
         flags = [f"--symbol-rate {rate:.5g}"] * missed.wrong_rate
-        flags += [f"--center {center:.0f}"] * missed.wrong_center
+        flags += [f"--center {center:+.0f}"] * missed.wrong_center
         return [f"a signal of {rate:.0f} Bd lies at {center:.0f} Hz: try {' '.join(flags)}"]

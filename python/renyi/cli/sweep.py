@@ -20,7 +20,11 @@ _SCENARIOS = {
     "smi": "MixturePair",
     "dependence": "Relation",
 }
-_WORDS = {"none": None, "true": True, "false": False}
+_WORDS = (
+    {"none": None}
+    | dict.fromkeys(("true", "yes", "on"), True)
+    | dict.fromkeys(("false", "no", "off"), False)
+)
 _MAX_VALUES = 10_000
 _TABLES = {".csv": _outputs.CSV, ".json": _outputs.SWEEP_JSON}
 

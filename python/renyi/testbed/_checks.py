@@ -31,3 +31,9 @@ def require_choice(name: str, value: Any, choices: Any) -> None:
     """Raise ValueError unless `value` is one of the texts in `choices`."""
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def require_switch(name: str, value: Any) -> None:
+    """Raise ValueError unless `value` is true or false, as any text would pass for true."""
+    if value not in (False, True):
+        raise ValueError(f"{name} must be true or false, not {value!r}")

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._text import inert
 from ._cell import METRICS, columns_of, metrics_of
 from ._checks import require_choice
 
@@ -95,7 +96,7 @@ class Results:
                 json.dump(whole, file, indent=1)
             else:
                 lines = [*map(list, rows[:1]), *(list(row.values()) for row in rows)]
-                csv.writer(file).writerows(map(_inert, line) for line in lines)
+                csv.writer(file).writerows(map(inert, line) for line in lines)
 
     @classmethod
     def load(cls, path: str | os.PathLike) -> "Results":
@@ -132,9 +133,3 @@ def markdown_table(header: Sequence[Any], rows: Sequence[Sequence[Any]]) -> str:
 
 def _finite(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _inert(value: Any) -> Any:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    risky = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{value}" if risky else value

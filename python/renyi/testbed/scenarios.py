@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from . import channels
 from ._alphabet import Alphabet
-from ._checks import require_count, require_within
+from ._checks import require_count, require_switch, require_within
 from .bounds import snr_bound
 from .channels import Chain, Channel, Drawn
 
@@ -86,6 +86,7 @@ class Link(Scenario):
     def __post_init__(self) -> None:
         self._check()
         require_within("snr_db", self.snr_db, -30, 100)
+        require_switch("noise", self.noise)
         if self.k_factor and self.doppler is None:
             raise ValueError("k_factor needs fading: set doppler too (0 for one gain per window)")
         points = Alphabet.of(self.constellation).points
@@ -168,6 +169,7 @@ class Antennas(Scenario):
     def __post_init__(self) -> None:
         self._check()
         require_within("msc", self.msc, 0, 1)
+        require_switch("shared_impulses", self.shared_impulses)
         self._stages()
 
     def _stages(self) -> Channel:

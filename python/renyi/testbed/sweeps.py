@@ -13,12 +13,12 @@ from typing import Any
 
 import numpy as np
 
+from .._executors import run_all
 from ._cell import run_cell
 from ._checkpoint import Checkpoint
 from ._checks import require_count
 from ._identity import digest, package_digest
 from .estimation import Estimator, is_rival, labelled
-from .executors import run_all
 from .impaired_links import widened
 from .results import Results, completed, is_statistic
 from .scenarios import Scenario

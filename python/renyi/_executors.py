@@ -1,8 +1,9 @@
-"""Where a sweep's cells run."""
+"""Where a sweep's cells, and the files of a folder, run."""
 
 import contextlib
 import functools
 import multiprocessing
+import numbers
 import os
 import pickle
 import signal
@@ -12,18 +13,15 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
 from typing import Any
 
-from ._checks import require_count
-
-__all__ = ["local_dask"]
-
 _LOOPBACK = "127.0.0.1"
 _MAX_WORKERS = 1024
 
 
-def _worker_count(workers: int | None) -> int:
+def worker_count(workers: int | None) -> int:
     if workers is None or workers == -1:
         return os.cpu_count() or 1
-    require_count("workers", workers, 1, _MAX_WORKERS)
+    if not (isinstance(workers, numbers.Integral) and 1 <= workers <= _MAX_WORKERS):
+        raise ValueError(f"workers must be an integer from 1 to {_MAX_WORKERS}, not {workers!r}")
     return workers
 
 
@@ -51,7 +49,7 @@ def local_dask(workers: int | None = None) -> Iterator[Executor]:
     with (
         tempfile.TemporaryDirectory() as scratch,
         LocalCluster(
-            n_workers=_worker_count(workers),
+            n_workers=worker_count(workers),
             threads_per_worker=1,
             host=_LOOPBACK,
             # Dask serves HTTP even without its dashboard.
@@ -101,7 +99,7 @@ def run_all(
     if executor is not None and workers is not None:
         raise ValueError("give workers or an executor, not both")
     work = functools.partial(_on_one_thread, work)
-    workers = min(_worker_count(workers), len(tasks))
+    workers = min(worker_count(workers), len(tasks))
     if executor is None and workers <= 1:
         for key, arguments in tasks.items():
             finished(key, work(*arguments))
