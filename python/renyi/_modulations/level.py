@@ -146,7 +146,8 @@ def _distortion_db(read: list[Window]) -> float:
     name = window.result.constellation
     fit = fit_symbols(window.symbols, "auto" if name == "custom" else VARIANTS.get(name, name))
     explained = fit.thermal_snr_db - (fit.result if fit.result.ok else window.result).snr_db
-    return float(explained) if explained > 0 else 0
+    least = 0 if fit.result.ok else 2 * _UNMODELLED_DB  # Its terms do not hold the distortion.
+    return float(explained) if explained > least else least
 
 
 def _mean_db(levels_db: NDArray, weights: list[int]) -> float:
