@@ -39,10 +39,10 @@ class MeterWidget(QtWidgets.QWidget):
         self.title, self.figure = _label(bold=True), _label(2.4, bold=True)
         self.status, self.detail = _label(1.1, bold=True), _label()
         self.figure.setText("waiting")
-        # Words come and go, and must not move the layout.
+        # Words come and go, and only a long cause may move the layout.
         self.detail.setWordWrap(True)
         self.detail.setAlignment(QtCore.Qt.AlignmentFlag.AlignTop)
-        self.detail.setFixedHeight(2 * self.detail.fontMetrics().lineSpacing() + 2)
+        self.detail.setMinimumHeight(2 * self.detail.fontMetrics().lineSpacing() + 2)
         self.status.setFixedHeight(self.status.fontMetrics().height() + 8)
         for label in (self.title, self.figure):
             label.setSizePolicy(QtWidgets.QSizePolicy.Ignored, QtWidgets.QSizePolicy.Fixed)

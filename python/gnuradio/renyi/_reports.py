@@ -22,7 +22,7 @@ def report(result: Any, offset: int, **more: Any) -> Any:
     fields = dataclasses.fields(result) if result is not None else ()
     values = {field.name: getattr(result, field.name) for field in fields} | more
     message = pmt.dict_add(pmt.make_dict(), pmt.intern("offset"), pmt.from_uint64(offset))
-    for key, value in values.items():
+    for key, value in reversed(values.items()):  # Each goes in at the front.
         message = pmt.dict_add(message, pmt.intern(key), plain(value))
     return message
 
