@@ -23,8 +23,10 @@ std::complex<double> InnerProduct(Span a, Span b) {
 void LaggedProducts(Span a, Span b, int count, std::complex<double>* sums) {
     constexpr int together = 4;  // so that each sample comes from memory once for all of them
     for (int first = 0; first < count; first += together) {
-        Complex partial[together];
-        for (Complex& sum : partial) sum = splat_complex(0);
+        // Complex's implicit constructor lacks the target's attributes, so GCC can't build it on
+        // Arm.
+        const Complex zero = splat_complex(0);
+        Complex partial[together] = {zero, zero, zero, zero};
         for (std::size_t i = 0; i < blocks_in(a.size) * block; i += hn::Lanes(Floats())) {
             const Complex value = load(a, i);
             for (int k = 0; k < together; ++k) {
