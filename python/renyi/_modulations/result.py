@@ -83,6 +83,7 @@ _NO_NUMBERS = dict.fromkeys(
 _BLANKS = {"candidate": "", "count": 0, "flag": False, "impairments": ()}
 
 
+@functools.lru_cache(typed=True)
 def unread(status: Status, cause: Words) -> WaveformResult:
     """The result for samples that gave no symbols.
 

@@ -45,7 +45,11 @@ Result = TypeVar("Result", bound=SnrResult)
 
 def changed(result: Result, **values: Any) -> Result:
     """A copy of `result` with other values in some fields."""
-    return dataclasses.replace(result, **values)
+    if not values.keys() <= vars(result).keys():
+        raise TypeError(f"no such fields: {values.keys() - vars(result).keys()}")
+    other = object.__new__(type(result))  # Far faster than dataclasses.replace.
+    vars(other).update(vars(result), **values)
+    return other
 
 
 def with_gain(result: Result, gain: float | NDArray) -> Result:

@@ -45,8 +45,8 @@ def objection_to(
     edge = lock.edge * total / signal
     if result.status in READINGS and (edge > 1.1 or step < 0.35 * signal):
         return FrontCause.NO_CLOCK
-    least = _LEAST_MSK_EDGE if _turns_by_quarters(symbols, spectrum, lock) else _LEAST_EDGE
-    return FrontCause.NARROW if edge < least else None
+    as_msk = edge < _LEAST_MSK_EDGE and _turns_by_quarters(symbols, spectrum, lock)
+    return FrontCause.NARROW if as_msk or edge < _LEAST_EDGE else None
 
 
 def _turns_by_quarters(symbols: NDArray, spectrum: Spectrum, lock: Lock) -> bool:

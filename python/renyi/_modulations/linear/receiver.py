@@ -265,7 +265,8 @@ class LinearReceiver:
         calm = not result.rejected_fraction and not _UNSTEADY & set(result.impairments)
         if objection not in (None, FrontCause.TONE) or (read and calm):
             return result, objection
-        if self._points in (None, 2) and (steady := steadied(symbols)) is not None:
+        may_be_bpsk = self._points == 2 or "bpsk" in self._fit.names
+        if may_be_bpsk and (steady := steadied(symbols)) is not None:
             again = self._estimate(steady)
             if read and not worth_db(again) > worth_db(result) + 2 * _GAIN_DB:
                 return result, objection

@@ -16,10 +16,10 @@ _RINGING = 3
 
 def slots_of(symbols: NDArray[np.complex64]) -> NDArray[np.bool_] | None:
     """Whether each symbol is in a slot, or None if the guards are too few to matter."""
-    total = np.cumsum(power(symbols), dtype=float)
+    total = power(symbols).astype(float).cumsum()
     off = total[_SPAN:] - total[:-_SPAN] < _DEPTH * _SPAN * total[-1] / len(total)
     # The inner points of a dense constellation make such runs too, but seldom.
-    if not 0.005 < off.mean() < 0.5:
+    if not 0.005 < np.count_nonzero(off) / len(off) < 0.5:
         return None
     near = np.convolve(np.r_[False, off], np.ones(_SPAN + 2 * _RINGING))[_RINGING:-_RINGING]
     return near == 0 if np.count_nonzero(near == 0) >= SHORTEST else None
