@@ -26,8 +26,8 @@ _FEWEST_CHANGES = 0.04
 _LONGEST_PERIOD = 64
 _REPEATS = 0.93
 """A correlation with itself that a preamble or a tone has, and data has not."""
-_SMOOTH = 0.3
-"""Neighbours on a smooth curve are more alike by this much, even if it turns quickly."""
+_SMOOTH = 0.35
+"""Neighbours on a smooth curve are more alike than this, even if it turns quickly."""
 
 
 class Clock(NamedTuple):
@@ -81,6 +81,7 @@ def rates_in(
     """
     count = fast_length(len(track))
     bins = spectrum_of(track - track.mean(), count)
+    wanted = lowest, highest
     highest *= math.sqrt(_STEP) if highest < 1.1 * lowest else 1  # One rate is the band's middle.
     found: list[tuple[float, float]] = []
     while highest > max(lowest, SHORTEST / count):
@@ -97,7 +98,7 @@ def rates_in(
         served = slice(*np.searchsorted(rates, [0.97 * highest / _STEP, 1.03 * highest]))
         lines = power(spectrum_of(frames, wide)[:, served])
         shares = lines / (np.square(abs(frames).sum(axis=1, keepdims=True) / wide) + 1e-36)
-        found += _lines(shares, rates[served], coherence**2)
+        found += _lines(shares, rates[served], coherence**2, wanted)
         highest /= _STEP
     kept: list[tuple[float, float]] = []
     for evidence, rate in sorted(found, reverse=True):
@@ -116,7 +117,9 @@ def fundamentals_first(found: list[tuple[float, float]], most: int) -> list[floa
     return rates
 
 
-def _lines(shares: NDArray, rates: NDArray, least: float) -> list[tuple[float, float]]:
+def _lines(
+    shares: NDArray, rates: NDArray, least: float, wanted: tuple[float, float]
+) -> list[tuple[float, float]]:
     """The highest peaks of spectra in rows, averaged over the rows in which they stand out."""
     active = shares[shares.max(axis=1, initial=0) > least]
     if not len(active) or len(rates) < 8:
@@ -125,12 +128,12 @@ def _lines(shares: NDArray, rates: NDArray, least: float) -> list[tuple[float, f
     beside = (np.median(part[:, ::2], axis=1, keepdims=True) / math.log(2) for part in parts)
     excess = [part - np.maximum(_LINE * b, least) for part, b in zip(parts, beside, strict=True)]
     score = np.sqrt(np.maximum(np.hstack(excess), 0)).sum(axis=0) / len(shares)
-    inside = score[1:-1]
+    inside = score[1:-1] * ((rates >= wanted[0]) & (rates <= wanted[1]))[1:-1]
     peaks = np.flatnonzero((inside > score[:-2]) & (inside >= score[2:])) + 1
     step = rates[1] - rates[0]
     return [
         (float(score[i]), float(rates[i] + step * peak_offset(*score[i - 1 : i + 2])))
-        for i in peaks[np.argsort(-score[peaks])][:3]
+        for i in peaks[np.argsort(-score[peaks])][:4]
     ]
 
 
@@ -170,4 +173,4 @@ def is_data(decisions: NDArray, pliant: bool = False) -> bool:
         return bool(likeness.max() < _REPEATS)
     likeness[0] = max(means[1] / means[0], 0)  # Neighbours in Manchester code are unlike.
     far = likeness[longest // 2 :].max()
-    return bool(far < _REPEATS**4 and likeness.max() < far + _SMOOTH)
+    return bool(far < _REPEATS**4 and likeness.max() < max(1.2 * far, _SMOOTH))

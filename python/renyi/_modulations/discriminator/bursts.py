@@ -10,24 +10,22 @@ from numpy.typing import NDArray
 
 from ..clock import is_data, multiple_of
 from ..tuning import SHORTEST
-from .eye import OPEN, Eye, eye_of, symbols_of
+from .eye import CLOCKS, Eye, eye_of, symbols_of
 from .tracks import Track
 
 _CLOCKED = 0.35
 """The least coherence of a burst's clock. Noise that happens to look open has half of it."""
 _TAPER = np.hanning(10)[1:-1]
 """Passes the lowest eighth of the symbol rate."""
-_BASS = 0.3
-"""The share of those frequencies that a discriminator's audio keeps, even if it is AC-coupled."""
-_LEAST_DATA = 0.05
-"""The share of random data's low frequencies that a burst has, even if it is mostly preamble."""
-_ROUGH = 2.5
-"""The eye of a tone can be this many times as good as one that is just open."""
+_BASS = 0.07
+"""The share of those frequencies in random data that a burst has, even if it is mostly preamble
+or AC-coupled."""
 _JITTER = 0.05
 """In symbols. Noise moves the clock of an open eye by half as much."""
 _ALIKE = 0.85
 """The correlation of the low frequencies with those of the decisions in any open eye of data."""
-_MOST_TRIED = 16
+_MOST_TRIED, _MOST_NARROW = 16, 3
+"""Rates that are tried, as a buzz can give many, and those that are tried as narrow pulses too."""
 _RIVAL = 0.4
 """Once a rate reads, those with this share of its evidence are tried too."""
 _STANDARD_TONES = ((1200, 2200), (1200, 2400), (2400, 4800))
@@ -81,7 +79,7 @@ def _has_bass(samples: NDArray, decisions: NDArray, rough: bool) -> bool:
     low, due = (x.reshape(-1, len(_TAPER)) @ _TAPER for x in (samples, decisions))
     gain = np.vdot(samples, decisions) / np.vdot(decisions, decisions)
     random = decisions.var() * _TAPER @ _TAPER
-    if not (due.var() > _LEAST_DATA * random and low @ due > _BASS * gain * due @ due):
+    if not np.mean(low * due) > _BASS * gain * random:
         return False
     return not rough or bool(0.5 < due.var() / random < 2 and np.corrcoef(low, due)[0, 1] > _ALIKE)
 
@@ -93,17 +91,19 @@ def _is_manchester(values: NDArray, decisions: NDArray) -> bool:
     return bool(more > max(10 * fewer, 0.2) and np.square(values - decisions).mean() < 0.1)
 
 
-def _at_rate(track: Track, rate: float, levels: list[int]) -> tuple[Bursts | None, int]:
+def _at_rate(
+    track: Track, rate: float, levels: list[int], clock: tuple[float, int]
+) -> tuple[Bursts | None, int]:
     """The bursts at this rate, or else by what multiple the rate is too high."""
     if len(track.values) * track.step * rate < SHORTEST:
         return None, 1
-    symbols = symbols_of(track.bins, len(track.values), rate * track.step)
+    symbols = symbols_of(track.bins, len(track.values), rate * track.step, clock)
     eye = eye_of(symbols, levels)
     spans = [s for s in eye.bursts() if np.median(symbols.coherence[s]) > _CLOCKED] if eye else []
     if eye is None or not spans:
         return None, 1
     multiple = multiple_of(*(eye.decisions[span].ravel() for span in spans))
-    rough = np.median(np.concatenate([eye.snr[s] for s in spans])) < _ROUGH * OPEN[eye.levels]
+    rough = eye.is_rough
     spans = [span for span in spans if is_data(eye.decisions[span].ravel(), rough)]
     spans = [span for span in spans if not rough or _is_steady(symbols.times[span].ravel())]
     # More can pass for a rough eye, or for four levels, and so each needs twice the symbols.
@@ -131,7 +131,9 @@ def best_of(
         if any(abs(rate / other - 1) < 0.005 for other in tried):
             continue
         tried.append(rate)
-        found, multiple = _at_rate(track, rate, levels)
+        found, multiple = _at_rate(track, rate, levels, CLOCKS[0])
+        if not found and multiple == 1 and 4 in levels and len(tried) <= _MOST_NARROW:
+            found = _at_rate(track, rate, levels, CLOCKS[1])[0]
         if multiple > 1 and descend:
             pending.append((evidence, rate / multiple, track))
         if found and (not best or found.duration * rate > 1.1 * best.duration * best.rate):

@@ -18,10 +18,12 @@ from ..tuning import SHORTEST
 
 _BLOCK = 16
 """Symbols per step of whatever is local."""
-_CLOCK_BLOCKS = 15
-"""The length of the window in which the clock's phase holds."""
+CLOCKS = ((0.22, 15), (0.11, 31))
+"""Ways to follow the clock: how far about half the rate it shows, and for how many blocks its phase
+holds. The second suits the narrow pulses of four levels.
+"""
 _LEVEL_BLOCKS = 7
-"""Likewise for the baseline and the gain."""
+"""So many blocks share a baseline and a gain."""
 _COHERENT = 0.45
 """The clock's line is this share of the power about half the rate. Noise has about 0.2."""
 _REACH = 8
@@ -31,6 +33,9 @@ _TRAINING = 4096
 """The most symbols that the equaliser is fitted to."""
 OPEN = {2: 5.0, 4: 28.0}
 """The SNR of an open eye, by its levels. Noise reads up to 3 and 15, if it is spread evenly."""
+_ROUGH = 2.5
+_SILENT = 1e-4
+"""A swing this far below the loudest is the rounding error of a squelch's silence."""
 _BLEMISH = 5.0
 """A block at the end of a burst with this many times its usual error holds noise too."""
 
@@ -58,6 +63,11 @@ class Eye(NamedTuple):
     @property
     def open(self) -> NDArray:
         return self.snr > OPEN[self.levels]
+
+    @property
+    def is_rough(self) -> bool:
+        """Whether it opens no further than that of a tone or of a voice may."""
+        return bool(np.median(self.snr[self.open]) < _ROUGH * OPEN[self.levels])
 
     def bursts(self) -> list[slice]:
         """The blocks of each stretch in which the eye is open."""
@@ -91,16 +101,16 @@ def _usual(values: NDArray, blocks: int) -> NDArray:
     return ndimage.median_filter(values, blocks)
 
 
-def symbols_of(bins: NDArray, length: int, rate: float) -> Symbols:
+def symbols_of(bins: NDArray, length: int, rate: float, clock: tuple[float, int]) -> Symbols:
     """Those of a track of some `length` whose spectrum is `bins`, at about `rate` per sample."""
-    symbols = rate * len(bins)
+    symbols, (reach, span) = rate * len(bins), clock
     size = fast_length(3 * symbols)
     frequency = np.arange(min(round(0.8 * symbols), len(bins) // 2), dtype="f") / np.float32(
         symbols
     )
     half = bins[: len(frequency)]
     track = samples_of(half * np.sin(np.pi / 2 * np.minimum((0.8 - frequency) / 0.3, 1)), size).real
-    edge = samples_of(half * np.sqrt(np.maximum(1 - np.square((frequency - 0.5) / 0.22), 0)), size)
+    edge = samples_of(half * np.sqrt(np.maximum(1 - np.square((frequency - 0.5) / reach), 0)), size)
     step, per_block = symbols / size, 3 * _BLOCK
     used = length * size // len(bins) // per_block * per_block
     edge = edge[:used]
@@ -108,8 +118,8 @@ def symbols_of(bins: NDArray, length: int, rate: float) -> Symbols:
     lines = (np.square(edge) * phasor(-step * np.arange(used))).reshape(-1, per_block).sum(axis=1)
     powers = power(edge).reshape(-1, per_block).sum(axis=1)
     weights = 1 / (powers + 0.2 * _usual(powers, 7) + 1e-30)
-    line = _around(lines * weights, _CLOCK_BLOCKS)
-    coherence = abs(line) / (_around(powers * weights, _CLOCK_BLOCKS) + 1e-30)
+    line = _around(lines * weights, span)
+    coherence = abs(line) / (_around(powers * weights, span) + 1e-30)
     middles = (np.arange(-1, len(line) + 1) + 0.5) * per_block
     ticks = step * middles + np.pad(np.unwrap(np.angle(line)), 1, "edge") / (2 * np.pi)
     first = math.ceil(np.interp(0, middles, ticks))
@@ -142,6 +152,8 @@ def _sliced(values: NDArray, levels: int, weights: NDArray, freedom: float = 1) 
         unit = values / np.maximum(gain, 1e-15) + usual
     errors = np.minimum(np.square(unit - decisions).mean(axis=1), 1)
     snr = (levels + 1) / (levels - 1) / 3 / (_usual(errors, 5) + 1e-9)
+    swings = _around(np.ptp(values, axis=1) * decisions.std(axis=1), 5)
+    snr *= swings > _SILENT * swings.max()  # Silence and a bare carrier have no eye.
     return Eye(levels, unit, decisions, snr, freedom)
 
 
@@ -183,9 +195,10 @@ def eye_of(symbols: Symbols, allowed: list[int]) -> Eye | None:
     whitened[_REACH - 2] = -np.median(
         (this * last).sum(axis=1) / (np.square(last).sum(axis=1) + 1e-30)
     )
+    best = None
     for levels in allowed:
         eyes = (_equalised(symbols, start, levels, clocked) for start in (plain, whitened))
-        for eye in eyes:
-            if eye.bursts():
-                return eye
-    return None
+        best = next((eye for eye in eyes if eye.bursts()), best)
+        if best and not best.is_rough:  # Four levels make a rough eye of two.
+            break
+    return best

@@ -67,7 +67,7 @@ class EyeReceiver:
             plain = best_of(lines_of(audio, *((0, fs) if blind else near)), self._levels, blind)
         if 2 not in self._levels or self._tones is False:
             return plain
-        ranges = _AFSK_RATES.items() if blind else [(tuning.baud, near)]
+        ranges = _AFSK_RATES.items() if blind else [(max(tuning.baud, min(_AFSK_RATES)), near)]
         lines = (lines_of(audio.tones(baud / fs), *span) for baud, span in ranges if 3 * baud < fs)
         keyed = best_of(list(chain(*lines)), [2], blind)
         # Tones that keep step with their clock are also two levels at a multiple of it.

@@ -13,7 +13,7 @@ from ..clock import rates_in
 
 _STRETCH = 384
 """Symbols in which a line is sought. Most bursts are longer."""
-_COHERENT = 0.35
+_COHERENT = 0.2
 """A line with less than this share of the power about half its rate opens no eye."""
 _HIGHEST = 0.55
 _TONES = (0.15, 2.4)
@@ -36,8 +36,7 @@ class Track:
         """The evidence for each rate that shows in that range, the likeliest first."""
         band = lowest * self.step, min(highest * self.step, _HIGHEST)
         found = rates_in(self.values, *band, _STRETCH, _COHERENT)
-        rates = ((evidence, rate / self.step) for evidence, rate in found)
-        return [(evidence, rate) for evidence, rate in rates if lowest <= rate <= highest]
+        return [(evidence, rate / self.step) for evidence, rate in found]
 
     def tones(self, rate: float) -> "Track":
         """The frequency of this track's tones, if they are keyed at about `rate`."""

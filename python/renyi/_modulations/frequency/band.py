@@ -13,7 +13,7 @@ WIDEST = 12.0
 """The largest deviation that is sought."""
 _CELLS = 8
 """Cells per symbol rate."""
-_TONE = 0.15
+_TONE = 0.02
 """A band with this share of the highest density over the floor may be another of its tones."""
 _NEIGHBOUR = 1.5
 """Skirts only fall, so a density that rises again by this factor is another signal's."""

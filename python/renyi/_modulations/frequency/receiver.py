@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._constellations import names_in
-from ..._fft import fast_length, power, samples_of
+from ..._fft import fast_length, power, samples_of, spectrum_of
 from ..._snr.fields import Impairment, Status
 from ..._snr.result import changed
 from ..._units import DB
@@ -42,6 +42,10 @@ _LINE_PER_SYMBOL, _LINE_PER_SNR = 0.015, 0.0015
 second times its Es/N0. A fainter line comes from the data's frames."""
 _FIRST_LOOK = 768
 """Symbols that show the clock and the tones of all but the weakest signals."""
+_TONE = 0.01
+"""One tone's line has at least this share of the power of the rest, noise included."""
+_LOWEST_TONE = 0.4
+"""In symbol rates. Audio with a lower tone is two levels themselves, and no keyed tones."""
 _FADE = 48
 """Symbols over which the gain holds."""
 _DECIDED = 20.0
@@ -133,7 +137,23 @@ class FrequencyReceiver:
         if cause := unreadable(samples, tuning):
             return unread_windows(edges, Status.INVALID, cause)
         spectrum = Spectrum(samples, tuning.ratio)
-        density = Density(spectrum, tuning.real)
+        windows = self._search(spectrum, band, edges)
+        # A mean with much of the power may be a tone at 0 Hz, and no fault of the receiver's.
+        if (
+            not windows
+            and not tuning.real
+            and abs(spectrum.spike) ** 2 > _TONE * np.vdot(spectrum.bins, spectrum.bins).real
+        ):
+            spectrum.bins[:] += spectrum_of(
+                np.full(len(samples), spectrum.spike), len(spectrum.bins)
+            )
+            windows = self._search(spectrum, band, edges)
+        return windows or unread_windows(edges, Status.NO_SIGNAL, FrontCause.NO_SIGNAL)
+
+    def _search(
+        self, spectrum: Spectrum, band: tuple[float, float] | None, edges: list[int]
+    ) -> list[Window]:
+        density = Density(spectrum, self.tuning.real)
         tried: list[Spread] = []
         for spread in self._spreads(density, band):
             known = self._tones is not None
@@ -142,7 +162,7 @@ class FrequencyReceiver:
                     return windows
                 tried += [] if known else [spread]
             self._tones, self._lead = None, 0.0
-        return unread_windows(edges, Status.NO_SIGNAL, FrontCause.NO_SIGNAL)
+        return []
 
     def _spreads(self, density: Density, band: tuple[float, float] | None) -> Iterator[Spread]:
         """Where the signal may be, the likeliest place first."""
@@ -175,7 +195,10 @@ class FrequencyReceiver:
         found = self._tones_of(signal, spread, envelope) if depth < _MOST_BEAT else None
         if found is None:
             return []
-        self._tones = tones = found.tones._replace(center=found.tones.center + signal.middle)
+        tones = found.tones._replace(center=found.tones.center + signal.middle)
+        if self.tuning.real and tones.center - tones.deviation < _LOWEST_TONE:
+            return []
+        self._tones = tones
         self.last_center = math.remainder(tones.center, spectrum.ratio) * self.tuning.baud
         limit = max(_LEVEL_RIPPLE, 2.5 * envelope.ripple_std)
         level = (
@@ -207,7 +230,7 @@ class FrequencyReceiver:
             samples = _levelled(signal, cut) / math.sqrt(envelope.power)
             clock = Clock(signal.rate, 0, 0)
             for start in starts:
-                if clock.evidence < _PLAIN_LINE:
+                if clock.evidence < _PLAIN_LINE or not narrow:
                     other = clock_in(samples, signal.per_symbol, signal.rate, start, narrow)
                     clock = max(clock, other, key=lambda clock: clock.evidence)
             due = min(_LINE_PER_SNR * snr, _LINE_PER_SYMBOL) * len(samples) * signal.rate
@@ -215,6 +238,11 @@ class FrequencyReceiver:
                 continue
             frames = frames_of(samples, signal.per_symbol, clock, narrow)
             fits = sorted((fitted(frames, start, snr) for start in starts), key=lambda f: f.tones)
+            if len(fits) > 1 and fits[0].likelihood < fits[1].likelihood:
+                # Two levels may be far from this start, if the data favours one of them.
+                biased = (Tones.guessed(2, center, spread.rms, bias) for bias in (-0.6, 0.6))
+                more = (fitted(frames, start, snr) for start in biased)
+                fits[0] = max(fits[0], *more, key=lambda fit: fit.likelihood)
             lead = self._lead + fits[0].likelihood - fits[-1].likelihood
             fit = fits[0 if lead >= 0 else -1]
             if (not cut or len(fits) == 1 or abs(lead) > _DECIDED) and _holds(
@@ -256,10 +284,12 @@ def _holds(fit: Fit, clock: Clock, spread: Spread, snr: float) -> bool:
     """Whether the fit is that of data in FSK, at its own rate and with the spectrum's `spread`."""
     tones = fit.tones
     # BPSK takes the steps of MSK that lies a quarter of the symbol rate away.
-    centered = abs(tones.center - spread.center) < 0.6 * tones.deviation
+    off = (spread.center - tones.center) / tones.deviation
+    centered = min(abs(off), abs(off - tones.bias)) < 0.6
+    rms = tones.rms * math.sqrt(1 - tones.bias**2)
     # Four tones explain nine tenths of eight.
     least = max(_LEAST_EXPLAINED, (0.95 - 0.4 / snr) * (tones.levels == 4))
-    if not (centered and tones.rms < _MOST_SMOOTHED * spread.rms and fit.explained > least):
+    if not (centered and rms < _MOST_SMOOTHED * spread.rms and fit.explained > least):
         return False
     pliant = tones.levels == 4 or tones.blur > _PLIANT
     if pliant and clock.rival > max(_LINE, clock.evidence / 3):  # One of a tone's harmonics.

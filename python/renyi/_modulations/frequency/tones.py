@@ -41,13 +41,18 @@ class Tones(NamedTuple):
     """The standard deviation of the Gaussian filter that smooths the steps between tones."""
     delay: float = 0
     """How much later than the clock's ticks the symbols' middles are."""
+    bias: float = 0
+    """The mean of two levels, -1 and 1, that are not sent equally often."""
 
     @classmethod
-    def guessed(cls, levels: int, center: float, rms: float) -> "Tones":
-        return cls(levels, center, rms / _RUNS[levels].std(), 0.15)
+    def guessed(cls, levels: int, center: float, rms: float, bias: float = 0) -> "Tones":
+        """Those whose frequency has this mean and this standard deviation."""
+        deviation = rms / _RUNS[levels].std() / math.sqrt(1 - bias * bias)
+        return cls(levels, center - bias * deviation, deviation, 0.15, bias=bias)
 
     @property
     def rms(self) -> float:
+        """About `center`."""
         return float(self.deviation * _RUNS[self.levels].std())
 
     def phases(self, times: NDArray) -> NDArray:
@@ -121,6 +126,7 @@ def fitted(frames: NDArray, tones: Tones, snr: float, rounds: int = _ROUNDS) -> 
         best = sizes.max(axis=0)
         # Each run's likelihood is I0(x), which is about exp(x) / sqrt(1 + 2 pi x).
         weights = np.exp(np.maximum(gain * (sizes - best), -60)) / np.sqrt(1 + 6.28 * gain * sizes)
+        weights *= (1 + tones.bias * _RUNS[tones.levels]).prod(axis=1, keepdims=True).astype("f")
         totals = weights.sum(axis=0)
         weights *= 1 / totals
         coherence = gain / (0.5 + np.sqrt(np.square(gain * sizes) + 2.25))  # I1 / I0, over size
@@ -128,12 +134,14 @@ def fitted(frames: NDArray, tones: Tones, snr: float, rounds: int = _ROUNDS) -> 
         # One step of Gauss and Newton on the phase that the runs have left, less each run's mean.
         slope = 2 * np.pi * np.array(slopes)
         slope -= slope.mean(axis=2, keepdims=True)
-        normal = np.einsum("ikt,jkt,k->ij", slope, slope, weights.sum(axis=1))
+        counts = weights.sum(axis=1)
+        normal = np.einsum("ikt,jkt,k->ij", slope, slope, counts)
         normal += 1e-3 * np.diag(np.diag(normal)) + 1e-6 * np.eye(4)
         step = np.linalg.solve(normal, np.einsum("ikt,kt->i", slope, means.imag))
         blur = min(max(tones.blur + step[2], SHARPEST), SMOOTHEST)
         step[2] = blur - tones.blur
-        tones = Tones(tones.levels, *(tones[1:] + step).tolist())
+        bias = counts @ _RUNS[2][:, 1] / len(frames) if tones.levels == 2 else 0
+        tones = Tones(tones.levels, *(tones[1:5] + step).tolist(), min(max(bias, -0.9), 0.9))
         if step @ normal @ step < _SETTLED**2 * frames.size:
             break
     likelihood = float((gain * best + np.log(totals / len(templates))).sum(dtype=float)) / span
