@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from .._units import DB
 from ._alphabet import Alphabet, rice_density
 
-__all__ = ["snr_bound", "symbols_needed"]
+__all__ = ["eye_bound", "fsk_bound", "snr_bound", "symbols_needed"]
 
 _RANGE_DB = (-30, 100)
 # In units of the noise's RMS, its density is under 1e-15 of its peak beyond this.
@@ -45,6 +45,29 @@ def snr_bound(
     information = [_INFORMATION[kind](alphabet, 10 ** (level / 10)) for level in levels.flat]
     bound = DB / np.sqrt(counts * np.reshape(information, levels.shape))
     return bound if bound.ndim else float(bound)
+
+
+def fsk_bound(
+    snr_db: ArrayLike, n: ArrayLike, samples_per_symbol: float, *, kind: str = "data_aided"
+) -> Any:
+    """`snr_bound` for the Es/N0 of `n` symbols of any constant envelope in white noise.
+
+    "data_aided" knows the whole phase, and "envelope" knows none of it.
+
+    >>> round(fsk_bound(10, 4096, 8), 3)
+    0.039
+    """
+    if kind not in ("data_aided", "envelope"):
+        raise ValueError(f"kind must be data_aided or envelope, not {kind!r}")
+    per_sample_db = np.asarray(snr_db, float) - DB * math.log(samples_per_symbol)
+    return snr_bound("qpsk", per_sample_db, np.multiply(n, samples_per_symbol), kind=kind)
+
+
+def eye_bound(snr_db: ArrayLike, n: ArrayLike, levels: int = 2) -> Any:
+    """`snr_bound` for the eye of `n` real symbols, of which two make one of QPSK or 16QAM."""
+    if levels not in (2, 4):
+        raise ValueError(f"levels must be 2 or 4, not {levels}")
+    return snr_bound("qpsk" if levels == 2 else "16qam", snr_db, np.divide(n, 2))
 
 
 def symbols_needed(

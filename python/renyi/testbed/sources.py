@@ -12,7 +12,10 @@ from ._alphabet import Alphabet
 from ._checks import MAX_SAMPLES, require_count, require_within
 from .channels import AWGN, CarrierOffset, Channel, Drawn, span
 
-__all__ = ["PulseShaping", "symbols", "waveform"]
+__all__ = ["PulseShaping", "discriminator_audio", "fsk_waveform", "symbols", "waveform"]
+
+_FINE = 32
+"""Steps per symbol in the phase of FSK."""
 
 
 @dataclass(frozen=True)
@@ -100,3 +103,64 @@ def waveform(
     noise = AWGN(snr_db - 10 * math.log10(samples_per_symbol))
     channel = CarrierOffset(offset / samples_per_symbol, "any") | noise
     return channel(clean, rng).astype(np.complex64)
+
+
+def _levels(levels: int) -> NDArray:
+    if levels not in (2, 4):
+        raise ValueError(f"levels must be 2 or 4, not {levels}")
+    return 2.0 * np.arange(levels) - (levels - 1)
+
+
+def fsk_waveform(
+    index: float,
+    snr_db: float,
+    count: int,
+    samples_per_symbol: float,
+    *,
+    bt: float | None = None,
+    levels: int = 2,
+    offset: float = 0.0,
+    seed: Any = None,
+) -> NDArray[np.complex64]:
+    """`count` symbols of unit-power FSK at an Es/N0 of `snr_db`, at any phase and timing.
+
+    Neighbouring tones are `index` symbol rates apart, so MSK has 0.5. `bt` is the bandwidth of a
+    Gaussian filter in symbol rates, and `offset` is the carrier's, in cycles per symbol.
+    """
+    from scipy.ndimage import gaussian_filter1d
+
+    require_count("count", count, 1)
+    rng = np.random.default_rng(seed)
+    tones = np.repeat(rng.choice(_levels(levels), count + 1), _FINE)
+    if bt is not None:
+        tones = gaussian_filter1d(tones, _FINE * math.sqrt(math.log(2)) / (2 * np.pi * bt))
+    phase = np.pi * index / _FINE * np.r_[0, np.cumsum(tones)]
+    times = rng.uniform() + np.arange(int(count * samples_per_symbol)) / samples_per_symbol
+    clean = np.exp(1j * np.interp(times * _FINE, np.arange(len(phase)), phase))
+    channel = CarrierOffset(offset / samples_per_symbol, "any") | AWGN(
+        snr_db - 10 * math.log10(samples_per_symbol)
+    )
+    return channel(clean, rng).astype(np.complex64)
+
+
+def discriminator_audio(
+    snr_db: float,
+    count: int,
+    samples_per_symbol: float,
+    *,
+    levels: int = 2,
+    idle: int = 500,
+    seed: Any = None,
+) -> NDArray[np.float32]:
+    """A burst of `count` symbols whose eye has an SNR of `snr_db` after the best filter.
+
+    As from an FM discriminator, far louder noise lasts for `idle` symbols on each side.
+    """
+    require_count("count", count, 1)
+    rng, points = np.random.default_rng(seed), _levels(levels)
+    # The real part has half of the noise, and so half of the Es/N0 gives this eye.
+    es_n0_db = snr_db - 10 * math.log10(2 * samples_per_symbol)
+    channel = PulseShaping(samples_per_symbol, 0.5, "any") | AWGN(es_n0_db)
+    burst = channel(rng.choice(points / points.std(), count).astype(complex), rng).real
+    before, after = rng.normal(0, 4 * burst.std(), (2, round(idle * samples_per_symbol)))
+    return np.concatenate([before, burst, after]).astype(np.float32)

@@ -229,11 +229,12 @@ def _is_keyed(
 ) -> bool:
     """Whether the symbols are data at this rate, and the whole signal is off between pulses."""
     on = levels.on > 0.5
-    if not is_data(on[levels.used].astype(np.float32)) or multiple_of(on) != 1:
+    rough = levels.snr < OPEN_SNR
+    if not is_data(on[levels.used].astype(np.float32), rough) or multiple_of(on) != 1:
         return False
     # Noise hides a multiple of the rate from that test, but leaves neighbours alike.
     alike = np.corrcoef(levels.on[1:], levels.on[:-1])[0, 1]
-    if levels.snr < OPEN_SNR and alike > _MOST_ALIKE + 3 / math.sqrt(len(on)):
+    if rough and alike > _MOST_ALIKE + 3 / math.sqrt(len(on)):
         return False
     # From one symbol to the next, since BPSK is off for a moment at each change of sign.
     starts = np.rint(times * len(spectrum.bins)).astype(np.intp)
