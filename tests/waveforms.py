@@ -44,3 +44,18 @@ def fsk(rng, count, ratio, index, bt=None, levels=2):
     if bt:
         tones = ndimage.gaussian_filter1d(tones, ratio * np.sqrt(np.log(2)) / (2 * np.pi * bt))
     return np.exp(1j * np.pi * index * np.cumsum(tones) / ratio)
+
+
+def voice(rng, count):
+    """Vowels of a wandering pitch at 48 kHz, at unit power."""
+    pitch = 120 * (
+        1 + 0.05 * np.sin(np.arange(count) / 2500) + np.cumsum(rng.normal(0, 3e-4, count))
+    )
+    pulses = np.diff(np.cumsum(pitch) // 48_000, prepend=0) + rng.normal(0, 0.005, count)
+    vowels = []
+    for vowel in np.array_split(pulses, max(count // 8000, 1)):
+        for formant in (rng.uniform(300, 800), rng.uniform(900, 2200), 2700):
+            poles = [1, -1.984 * np.cos(2 * np.pi * formant / 48_000), 0.984]
+            vowel = signal.lfilter([1], poles, vowel)
+        vowels.append(vowel / vowel.std())
+    return np.concatenate(vowels)

@@ -65,8 +65,11 @@ def clock_of(series: NDArray, rate: float) -> Clock:
     reach = min(max(2 * allowed, 2 * _BESIDE), size // 2)
     beside = np.median(heights.take(np.arange(-reach, reach), mode="wrap")) / math.log(2)
     phase = math.atan2(line.imag, line.real) / (2 * math.pi)
-    rival = heights[2 * allowed + 8 : -2 * allowed - 8].max(initial=0)
-    evidence, rival = (float(height / (beside + 1e-36)) for height in (near[best], rival))
+    others = heights[2 * allowed + 8 : -2 * allowed - 8]
+    others = others[: len(others) // _BESIDE * _BESIDE].reshape(-1, _BESIDE)
+    usual = np.sort(others[:, ::2], axis=1)[:, _BESIDE // 4] / math.log(2)
+    rival = float((others.max(axis=1) / (usual + 1e-36)).max(initial=0))
+    evidence = float(near[best] / (beside + 1e-36))
     return Clock(rate + error / block, phase, evidence, 2 * abs(line) / len(series), rival)
 
 

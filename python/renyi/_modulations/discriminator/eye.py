@@ -36,7 +36,7 @@ OPEN = {2: 5.0, 4: 28.0}
 _ROUGH = 2.5
 _SILENT = 1e-4
 """A swing this far below the loudest is the rounding error of a squelch's silence."""
-_BLEMISH = 5.0
+_BLEMISH = 2.5
 """A block at the end of a burst with this many times its usual error holds noise too."""
 
 

@@ -22,6 +22,8 @@ from .tracks import Track
 
 _CLOCK_ERROR = 0.02
 """Small transmitters miss their nominal rate by up to 1%."""
+_OWN_ERROR = 3e-5
+"""The share of the signal that the clock's jitter and the equaliser's few taps add to the error."""
 _AFSK_RATES = {1200: (540, 1700), 2400: (1700, 3400), 4800: (3400, 6800)}
 """The usual rates of AFSK, and the rates that are sought in the band of each."""
 
@@ -104,6 +106,7 @@ class EyeReceiver:
             squares = np.square(errors, dtype=float)
             signal, noise, rejected = np.square(values - errors).mean(), squares.mean() + 1e-12, 0
             std_db = DB * squares.std() / noise / math.sqrt(len(squares))
+        std_db = math.hypot(std_db, DB * math.log1p(_OWN_ERROR * signal / noise))
         return fsk_reading(eye.levels, float(signal), float(noise / eye.freedom), std_db, rejected)
 
 

@@ -7,7 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..linear.spectrum import Spectrum, cell_levels
+from ..._fft import fast_length, power, samples_of
+from ..linear.spectrum import Spectrum, cell_levels, phasor
+from ..tuning import GUARD
+from .tones import LOOKS
 
 WIDEST = 12.0
 """The largest deviation that is sought."""
@@ -15,6 +18,8 @@ _CELLS = 8
 """Cells per symbol rate."""
 _TONE = 0.02
 """A band with this share of the highest density over the floor may be another of its tones."""
+_DC = 18.0
+"""Noise, at two samples for each independent one, passes for a DC once in 8000 chunks."""
 _NEIGHBOUR = 1.5
 """Skirts only fall, so a density that rises again by this factor is another signal's."""
 
@@ -111,8 +116,8 @@ class Density:
 
     def channel(self, spread: Spread) -> Channel:
         """Wide enough to keep the envelope constant, unless a neighbour or an edge is near."""
-        center, deviation = spread.center, 1.15 * spread.rms
-        half = 0.75 + 1.5 * deviation
+        center, deviation = spread.center, 1.4 * spread.rms  # That of four levels, and a little.
+        half = 0.75 + 1.25 * deviation
         cells = self._between(center - half, center + half)
         levels, away = self._smooth(cells), (cells + 0.5) * self._step - center
         kept = np.ones(len(cells), bool)
@@ -123,6 +128,48 @@ class Density:
                 kept[side[max(levels[side][: risen[0]].argmin(), 2) :]] = False
         cells = cells[kept]
         low, high = cells[0] * self._step, (cells[-1] + 1) * self._step
-        beside = np.setdiff1d(self._between(low - 0.75, high + 0.75), cells)
+        beside = self._between(low - 0.75, high + 0.75)
+        beside = beside[(beside < cells[0]) | (beside > cells[-1])]
         floor = self._at(beside if len(beside) > 2 else cells[[0, 1, -2, -1]]).mean()
         return Channel(low, high, self._at(cells), float(floor))
+
+
+class Signal(NamedTuple):
+    """A channel, moved to 0 Hz."""
+
+    samples: NDArray
+    """At least twice oversampled, and without the guards."""
+    per_symbol: int
+    rate: float
+    """Nominal symbols per sample, which is about the inverse of `per_symbol`."""
+    middle: float
+    """The frequency that was moved to 0."""
+    channel: Channel
+
+
+def tuned_to(spectrum: Spectrum, channel: Channel) -> Signal:
+    per_symbol = LOOKS * math.ceil(2 * (channel.high - channel.low) / LOOKS)
+    first, last = (round(edge * spectrum.symbols) for edge in (channel.low, channel.high))
+    half, size = (last - first) // 2, fast_length(per_symbol * spectrum.symbols)
+    band, bins = spectrum.band(first, 2 * half), np.zeros(size, np.complex64)
+    bins[:half], bins[-half:] = band[half:], band[:half]
+    rate = spectrum.symbols / size
+    samples = samples_of(bins)[round(GUARD / rate) : round(spectrum.filled * size - GUARD / rate)]
+    if channel.low < 0 < channel.high:
+        samples = _without_dc(samples, -(first + half) / size, per_symbol // LOOKS * 2)
+    return Signal(samples, per_symbol, rate, (first + half) / spectrum.symbols, channel)
+
+
+def _without_dc(samples: NDArray, frequency: float, stride: int) -> NDArray:
+    """A receiver's DC, here at `frequency`, shifts the circle of a constant envelope.
+
+    The samples' mean shows it less well, since the signal has a mean of its own.
+    """
+    some = samples[::stride] * phasor(-frequency * np.arange(0, len(samples), stride))
+    powers = power(some)
+    mean, excess = powers.mean() + 1e-30, powers - powers.mean()
+    dc = complex(excess @ some) / len(some) / mean
+    is_tone = max(abs(some.mean()), abs(dc)) ** 2 > _TONE * mean
+    if is_tone or abs(dc) ** 2 * mean * len(some) < _DC * powers.var():
+        return samples
+    return samples - np.complex64(dc) * phasor(frequency * np.arange(len(samples)))

@@ -66,6 +66,8 @@ class _Powers(NamedTuple):
 
 
 def _powers_of(samples: NDArray, rate: float, width: float) -> _Powers | None:
+    if width < 2 * _LOW:
+        return None
     size = 2 ** round(math.log2(_BLOCK / rate))
     size = min(size, len(samples))
     block = size * rate

@@ -141,7 +141,8 @@ def fitted(frames: NDArray, tones: Tones, snr: float, rounds: int = _ROUNDS) -> 
         blur = min(max(tones.blur + step[2], SHARPEST), SMOOTHEST)
         step[2] = blur - tones.blur
         bias = counts @ _RUNS[2][:, 1] / len(frames) if tones.levels == 2 else 0
-        tones = Tones(tones.levels, *(tones[1:5] + step).tolist(), min(max(bias, -0.9), 0.9))
+        center, deviation, blur, delay = (tones[1:5] + step).tolist()
+        tones = Tones(tones.levels, center, deviation, blur, delay, min(max(bias, -0.9), 0.9))
         if step @ normal @ step < _SETTLED**2 * frames.size:
             break
     likelihood = float((gain * best + np.log(totals / len(templates))).sum(dtype=float)) / span
@@ -163,4 +164,7 @@ def long_run_gain(frequencies: NDArray, symbols: NDArray) -> float:
     """What a long run of one symbol makes of the frequency, whatever the pulse."""
     runs = sliding_window_view(symbols, 2 * _TAIL + 1)
     terms = np.column_stack([runs, np.ones(len(runs))])
-    return float(np.linalg.lstsq(terms, frequencies[_TAIL:][: len(runs)], rcond=1e-2)[0][:-1].sum())
+    moments = terms.T @ frequencies[_TAIL:][: len(runs)]
+    gain = np.linalg.lstsq(terms.T @ terms, moments, rcond=1e-4)[0][:-1].sum()
+    # Data without long runs, such as Manchester code, does not show it.
+    return float(gain) if abs(gain - 1) < 0.25 else 1.0
