@@ -22,7 +22,8 @@ _BESIDE = 128
 """Bins whose median is the noise beside a line."""
 _LONGEST_RUN = 16
 """The highest multiple of the true rate that is recognised as such."""
-_FEWEST_CHANGES = 0.04
+_FEWEST_CHANGES, _FEW_CHANGES = 0.04, 0.35
+"""Random data changes at half of its symbols, and at a quarter of twice as many."""
 _LONGEST_PERIOD = 64
 _REPEATS = 0.93
 """A correlation with itself that a preamble or a tone has, and data has not."""
@@ -156,7 +157,11 @@ def multiple_of(*bursts: NDArray) -> int:
     # At a multiple of the rate, a change may also show one decision early or late.
     turns = (np.divide.outer(at[:1024], multiples) for at in changes)
     sums = sum(abs(phasor(t.ravel()).reshape(t.shape).sum(axis=0)) for t in turns)
-    return int(multiples[sums >= 0.8 * np.max(sums)][-1]) if count >= 16 else 1
+    shares = sums / max(np.max(sums), 1)
+    # Smooth steps blur the changes. Manchester code favours every other place too, but has many.
+    few = count < _FEW_CHANGES * sum(map(len, bursts))
+    least = np.where(few & (multiples <= 3), 0.45, 0.8)
+    return int(multiples[shares >= least][-1]) if count >= 16 else 1
 
 
 def is_data(decisions: NDArray, pliant: bool = False) -> bool:

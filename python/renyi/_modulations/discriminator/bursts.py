@@ -28,13 +28,16 @@ _MOST_TRIED, _MOST_NARROW = 16, 3
 """Rates that are tried, as a buzz can give many, and those that are tried as narrow pulses too."""
 _RIVAL = 0.4
 """Once a rate reads, those with this share of its evidence are tried too."""
-_STANDARD_TONES = ((1200, 2200), (1200, 2400), (2400, 4800))
+_STANDARD_TONES = ((1200, 2200), (1200, 2400), (2165, 3970), (2400, 4800))
 """In Hz. Only a discriminator gives them back as they were sent, since SSB shifts them."""
 _TONE_ERROR, _SHIFT_ERROR = 0.05, 0.3
 """How far the middle of two tones and their distance may seem to be from the standard."""
 _QUIETED = 40.0
 """In SSB audio, the eye's SNR is at most half this times the square of the modulation index and
 the ratio of a burst's power to that of the noise between bursts. FM quiets the noise."""
+_NOISY = 0.7
+_AGC = 1.2
+"""An SSB receiver's AGC holds the power of bursts and of noise within this factor."""
 _NULL = 0.12
 """PSK spends over a twentieth of its time below this share of its usual power, and tones do not."""
 
@@ -153,8 +156,11 @@ def are_tones(bursts: Bursts) -> bool:
 def tones_of(bursts: Bursts) -> tuple[float, float]:
     """The frequencies of the lower and the upper tone."""
     track, upper = bursts.track, bursts.joined(bursts.eye.decisions) > 0
-    values = track.values.take((bursts.joined(bursts.times) / track.step).astype(int), mode="clip")
-    return float(np.median(values[~upper])), float(np.median(values[upper]))
+    half = 0.5 / bursts.rate / track.step
+    middles, turns = bursts.joined(bursts.times) / track.step, np.cumsum(track.values, dtype=float)
+    first, last = (np.interp(middles + end, np.arange(len(turns)), turns) for end in (-half, half))
+    means = (last - first) / (2 * half)
+    return float(np.median(means[~upper])), float(np.median(means[upper]))
 
 
 def came_through_fm(bursts: Bursts, sample_rate: float) -> bool:
@@ -170,9 +176,12 @@ def came_through_fm(bursts: Bursts, sample_rate: float) -> bool:
         first, last = np.maximum(bursts.times[span].flat[[0, -1]] / track.step, 0)
         idle[int(first) : int(last)] = False
     between, during = track.powers[idle], track.powers[~idle]
-    if len(between) * track.step * bursts.rate < SHORTEST:
+    if len(between) * track.step * bursts.rate < SHORTEST + 1:
         return False
-    # Noise has nulls, and a signal whose eye has closed for a while has none.
-    is_noise = np.mean(between < _NULL * np.median(between)) > 0.05
-    index = (high - low) / (bursts.rate * sample_rate)
-    return bool(is_noise and bursts.snr * between.mean() > _QUIETED * index**2 * during.mean())
+    # The power of noise varies as much as its mean, and that of a signal whose eye has closed less.
+    size = round(SHORTEST / bursts.rate / track.step)
+    blocks = between[: len(between) // size * size].reshape(-1, size)
+    if np.median(blocks.var(axis=1) / (np.square(blocks.mean(axis=1)) + 1e-30)) < _NOISY:
+        return False
+    index, share = (high - low) / (bursts.rate * sample_rate), between.mean() / during.mean()
+    return bool(bursts.snr * share > _QUIETED * index**2 and not 1 / _AGC < share < _AGC)

@@ -167,7 +167,8 @@ def _equalised(symbols: Symbols, start: NDArray, levels: int, used: NDArray) -> 
         taps, decisions = symbols.taps[chosen].astype(float), eye.decisions[chosen]
         # Each block has a baseline of its own, and counts by how clean it is.
         weights = 1 / (
-            np.square(eye.values[chosen] - decisions).mean(axis=1) + 1 / np.median(eye.snr[chosen])
+            np.square(eye.values[chosen] - decisions).mean(axis=1)
+            + 1 / max(np.median(eye.snr[chosen]), 1)
         )
         taps = (taps - taps.mean(axis=1, keepdims=True)).reshape(-1, len(start))
         weighted = taps.T * np.repeat(weights, _BLOCK)

@@ -75,6 +75,8 @@ class EyeReceiver:
         # Tones that keep step with their clock are also two levels at a multiple of it.
         if keyed is None or (plain and keyed.duration < plain.duration / 2) or not are_tones(keyed):
             return plain
+        if blind and keyed.eye.is_rough:  # At some rate, PSK gives as much.
+            return plain
         return keyed if self.only_tones or self._tones or came_through_fm(keyed, fs) else None
 
     def _windows(self, bursts: Bursts, span: slice, tuning: Tuning) -> Iterator[Window]:

@@ -122,7 +122,7 @@ def envelope_of(samples: NDArray, rate: float, channel: Channel) -> Envelope | N
     ripple_std = scale * spectrum_at(least).sum() / math.sqrt(blocks * low.sum())
 
     excess = noise / channel.floor if channel.floor else math.inf
-    if not (flat and math.exp(5 * error) < excess < _SURELY_NOISE):
+    if not (flat and math.exp(2 * error) < excess < _SURELY_NOISE):
         excess = 1
     levels = signal, noise / excess, DB * error, DB * math.log(excess)
     return Envelope(*levels, ripple, ripple_std, checked, rejected, steady)

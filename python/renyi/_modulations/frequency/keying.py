@@ -42,6 +42,8 @@ _OFF_CENTER = 0.6
 _MOST_SMOOTHED = 1.6
 """The tones' RMS deviation over the spectrum's. It is 1.3 in GMSK with a BT of 0.3, and 2 where
 the tones mimic BPSK."""
+_RIVAL = 0.7
+"""The frames of DMR give lines with up to half the evidence of its clock."""
 _PLIANT = 0.48
 """Tones that are blurred more than those of GMSK with a BT of 0.3 follow any smooth curve."""
 
@@ -63,7 +65,9 @@ def keying_of(
 ) -> Keying | None:
     """That of the `allowed` levels, from as few symbols as show it. `last` came just before."""
     spread = spread._replace(center=spread.center - signal.middle)
-    starts = [Tones.guessed(levels, *spread) for levels in allowed]
+    starts = [Tones.guessed(levels, *spread) for levels in (2, 4)]
+    # A name counts as evidence, but does not overrule more of it.
+    earlier = last.lead if last else DECIDED * ((2 in allowed) - (4 in allowed))
     if last is not None:
         others = [s for s in starts if s.levels != last.tones.levels and abs(last.lead) < DECIDED]
         starts = [last.tones._replace(center=spread.center, delay=0), *others]
@@ -80,10 +84,15 @@ def keying_of(
         if clock.evidence < max(_PLAIN_LINE if cut else LINE, due):
             continue
         fits = _fits(frames_of(samples, signal.per_symbol, clock, narrow), starts, spread, snr)
-        lead = (last.lead if last else 0) + fits[0].likelihood - fits[-1].likelihood
+        lead = earlier + fits[0].likelihood - fits[-1].likelihood
         fit = fits[0 if lead >= 0 else -1]
         decided = not cut or len(fits) == 1 or abs(lead) > DECIDED
-        if decided and _explains(fit, spread, snr) and _is_keyed(fit, clock):
+        if (
+            decided
+            and fit.tones.levels in allowed
+            and _explains(fit, spread, snr)
+            and _is_keyed(fit, clock)
+        ):
             soft = frequencies_of(samples, signal.per_symbol, clock, fit.tones)[narrow:]
             gain = long_run_gain(soft, fit.symbols) if narrow and snr > _DECIDABLE else 1
             tones = fit.tones._replace(center=fit.tones.center + signal.middle)
@@ -129,6 +138,8 @@ def _explains(fit: Fit, spread: Spread, snr: float) -> bool:
 def _is_keyed(fit: Fit, clock: Clock) -> bool:
     """Whether the symbols are data at their own rate, and no voice, sweep or tone."""
     pliant = fit.tones.levels == 4 or fit.tones.blur > _PLIANT
-    if pliant and clock.rival > max(LINE, clock.evidence / 3):  # It is one of several harmonics.
+    if pliant and clock.rival > max(
+        LINE, _RIVAL * clock.evidence
+    ):  # It is one of several harmonics.
         return False
     return is_data(fit.symbols, pliant) and multiple_of(fit.symbols) == 1

@@ -153,7 +153,7 @@ class FrequencyReceiver:
 
     def _holds(self, last: _Last, seen: Spread | None) -> bool:
         """Whether the last keying needs no new fit."""
-        decided = len(self._levels) == 1 or abs(last.keying.lead) > DECIDED
+        decided = abs(last.keying.lead) > DECIDED
         if not (decided and seen and last.seen and last.age + 1 < _KEPT):
             return False
         return math.dist(seen, last.seen) < _MOVED * seen.rms
@@ -188,7 +188,9 @@ class FrequencyReceiver:
         result = fsk_reading(levels, *powers, envelope.std_db, envelope.rejected)
         bandwidth = tuning.baud * signal.channel.occupied(envelope.noise)
         cn0_dbhz = result.snr_db + DB * math.log(tuning.baud * keying.speed)
-        interference = (str(Impairment.INTERFERENCE),) if envelope.interference_db else ()
+        interference = (str(Impairment.INTERFERENCE),) * bool(
+            envelope.interference_db > 5 * envelope.std_db
+        )
         return changed(
             result,
             impairments=(*interference, *result.impairments),
