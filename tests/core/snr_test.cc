@@ -69,7 +69,10 @@ TEST(Snr, AnyBitPatternGivesAResultInRange) {
             std::memcpy(reinterpret_cast<float*>(&x[i]), &bits, sizeof bits);
         }
         const auto result = estimator.estimate(x.data(), x.size());
-        if (result.status == renyi::SnrStatus::invalid) continue;
+        if (!result.is_reading()) {
+            EXPECT_TRUE(std::isnan(result.snr_db) && std::isnan(result.std_db));
+            continue;
+        }
         EXPECT_GE(result.snr_db, renyi::min_snr_db);
         EXPECT_LE(result.snr_db, renyi::max_snr_db);
         EXPECT_GT(result.std_db, 0);
