@@ -49,6 +49,9 @@ def accuracy() -> None:
 
 def level() -> None:
     noises = models.NOISES | {"QPSK on one clock": partial(models.shaped_qpsk, oversampling=4)}
+    for name, pulse in models.PULSES.items():
+        draw = partial(models.on_one_clock, samples_per_symbol=15.7, pulse=pulse)
+        noises[f"{name} QPSK on one clock, 15.7 samples per symbol"] = draw
     rows = []
     for name, draw in noises.items():
         pvalues = renyi.independence_test(*(draw(rng, (4000, 1000)) for _ in range(2))).pvalue

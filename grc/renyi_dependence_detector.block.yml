@@ -70,7 +70,7 @@ documentation: |-
   Minimum SMI: ignore dependence whose squared-loss mutual information is below this.
 
   The optional float output gives one SMI per window: 0 for independent streams, NaN for an invalid window.
-  The report port sends a dict of smi, statistic, pvalue, detected, status and offset. The status is "ok" or "invalid" (a NaN or an infinity in the window).
+  The report port sends a dict of smi, lower_bound (true if the dependence is too fine for the window, so that smi reads low), statistic, pvalue, detected, status and offset. The status is "ok" or "invalid" (a NaN or an infinity in the window).
   Getters: smi(), pvalue(), detected(), status().
 
 file_format: 1

@@ -40,6 +40,19 @@ def shaped_qpsk(rng, shape, oversampling):
     return shaped[:, : shape[1]] + 0.05 * circular(rng, shape)
 
 
+def on_one_clock(rng, shape, samples_per_symbol, pulse):
+    """Rows of QPSK on a clock of any rate. `pulse` takes the time in symbols."""
+    time = np.arange(shape[1]) / samples_per_symbol + 0.3
+    pulses = pulse(time - np.arange(-8, time[-1] + 8)[:, None])
+    symbols = 1j ** (rng.integers(0, 4, (shape[0], len(pulses))) + 0.5)
+    return symbols @ pulses + 0.05 * circular(rng, shape)
+
+
+PULSES = {
+    "raised cosine": lambda t: np.sinc(t) * np.cos(0.35 * np.pi * t) / (1 - (0.7 * t) ** 2 + 1e-9),
+    "rectangular": lambda t: np.floor(t) == 0,
+}
+
 NOISES = {
     "white": lambda rng, shape: rng.standard_normal(shape),
     "AR(0.9)": lambda rng, shape: _filtered([1], [1, -0.9], rng.standard_normal, shape),

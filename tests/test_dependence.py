@@ -5,7 +5,16 @@ from hypothesis import strategies as st
 from scipy import linalg, stats
 
 import renyi
-from dependence_models import NOISES, circular, gaussian_pair, relations, rival_power, shaped_qpsk
+from dependence_models import (
+    NOISES,
+    PULSES,
+    circular,
+    gaussian_pair,
+    on_one_clock,
+    relations,
+    rival_power,
+    shaped_qpsk,
+)
 from renyi._information.ranks import rank_bins
 from renyi.testbed.rivals.dependence import distance_correlation, hsic
 
@@ -70,6 +79,48 @@ def test_a_shared_symbol_clock_is_not_dependence(rng, oversampling):
     x, y, other = (shaped_qpsk(rng, (150, 1024), oversampling) for _ in range(3))
     assert np.mean(pvalue(x, y) <= 0.05) <= 0.1
     assert np.all(pvalue(x[:5], x[:5] ** 2 + other[:5]) < 1e-3)
+
+
+@pytest.mark.parametrize(
+    ("pulse", "n", "samples_per_symbol", "part"),
+    [
+        ("raised cosine", 2000, 5.21, np.real),
+        ("raised cosine", 700, 4.3, np.asarray),
+        ("rectangular", 256, 4, np.asarray),
+    ],
+)
+def test_nor_is_a_fractional_clock_or_one_of_few_symbols(rng, pulse, n, samples_per_symbol, part):
+    x, y = (part(on_one_clock(rng, (300, n), samples_per_symbol, PULSES[pulse])) for _ in range(2))
+    assert 0.02 <= np.mean(pvalue(x, y) <= 0.05) <= 0.08
+
+
+@pytest.mark.parametrize("noise", [0, 0.02])
+@pytest.mark.parametrize("order", [16, 64])
+@pytest.mark.filterwarnings("error")
+def test_smi_counts_every_point_of_a_constellation(rng, order, noise):
+    x = rng.choice(renyi.constellation(f"{order}qam"), 10_000)
+    assert renyi.smi(x, 1j * x + noise * circular(rng, len(x))) == pytest.approx(
+        order - 1, rel=0.01
+    )
+
+
+@pytest.mark.parametrize(("part", "parts"), [(np.real, 1), (np.asarray, 2)])
+def test_a_dependence_too_fine_for_the_samples_is_called_a_lower_bound(rng, part, parts):
+    x, noise = part(circular(rng, (2, 10_000)))
+    with pytest.warns(renyi.LowerBoundWarning):
+        assert 5 < renyi.smi(x, x + 0.1 * noise) < 101**parts - 1
+
+
+def test_smoothing_lowers_the_smi_of_complex_samples(rng):
+    x, noise = circular(rng, (2, 4000))
+    default, little, much = (renyi.smi(x, x + 2 * noise, smoothing=p) for p in (None, 0.1, 10))
+    assert little == pytest.approx(default, rel=0.01)
+    assert much < 0.8 * little
+
+
+def test_a_muted_channel_is_independent_of_everything(rng):
+    z = circular(rng, 4096)
+    assert [measure(0 * z, z) for measure in MEASURES] == [0, 0, 1]
 
 
 def test_power_beats_hsic_and_distance_correlation(rng):

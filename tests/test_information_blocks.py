@@ -45,6 +45,7 @@ def test_probe_survives_any_samples_and_keeps_its_last_reading(dtype):
 
 
 @pytest.mark.parametrize("dtype", [float, complex])
+@pytest.mark.filterwarnings("ignore::renyi.LowerBoundWarning")
 def test_detector_flags_only_the_dependent_windows(dtype):
     x, y = noise(dtype, (2, 5, 1024))
     y[1::3] += x[1::3] ** 2

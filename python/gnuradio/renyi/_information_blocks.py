@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 import renyi
+from renyi._information.dependence import default_smi
 
 from ._windowed_block import WindowedBlock
 
@@ -86,7 +87,8 @@ class dependence_detector(_InformationBlock):
     """Detects any dependence between two float or complex streams, window by window.
 
     A window is `detected` when its p-value is below `pfa` and its SMI is at least `min_smi`.
-    Reports hold `smi`, `statistic`, `pvalue`, `detected`, `status` ("ok", or "invalid" for a
+    Reports hold `smi`, `lower_bound` (whether that reads low), `statistic`, `pvalue`, `detected`,
+    `status` ("ok", or "invalid" for a
     non-finite sample) and `offset`. The optional float output gives the SMI, or NaN if invalid.
     """
 
@@ -135,10 +137,12 @@ class dependence_detector(_InformationBlock):
 
     def _fields(self, *streams: NDArray) -> dict[str, Any]:
         x, y = streams
-        value = renyi.smi(x, y, nan_policy="propagate")
+        finite = np.isfinite(x).all() and np.isfinite(y).all()
+        value, resolved = default_smi(x, y) if finite else (math.nan, True)
         test = renyi.independence_test(x, y, nan_policy="propagate")
         return {
             "smi": value,
+            "lower_bound": not resolved,
             "statistic": test.statistic,
             "pvalue": test.pvalue,
             "detected": bool(test.pvalue < self._pfa and value >= self._min_smi),

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -34,6 +35,11 @@ _CORRELATION: _Methods = {"rank": (), "characteristic": _TUNING}
 _DISCRETE: _Methods = {"corrected": (), "plug_in": ()}
 _TEST: _Methods = {"shift": (), "permutation": ()}
 _REAL_ONLY = ("clipped", "characteristic", "reduced_bias", "szego")
+_LOWER_BOUND = "this SMI is a lower bound: the dependence is finer than the samples can resolve"
+
+
+class LowerBoundWarning(UserWarning):
+    """An estimate would rise with more samples."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +105,8 @@ def smi(
     """Squared-loss mutual information, ∫∫ f(x, y)² / (f(x) f(y)) - 1.
 
     It is 0 only for independent variables, and r² / (1 - r²) for a real Gaussian pair. Either side
-    may be real or complex, and batch shapes broadcast. With `discrete`, values are symbols.
+    may be real or complex, and batch shapes broadcast. With `discrete`, values are symbols. Where a
+    dependence is too fine for the samples, a `LowerBoundWarning` says that it reads low.
 
     `method` is "rank" (default), "clipped" (for strong dependence in light tails), or one of the
     thesis's "characteristic", "reduced_bias" and "szego". For symbols it is "corrected" (default)
@@ -114,12 +121,17 @@ def smi(
     """
     given = _given(_TUNING, smoothing, smoothing_variance, dimension, support, span)
     method = _choose(method, _DISCRETE if discrete else _SMI, given | _given(("shift",), shift))
-    grid = _kernel_grid({"rank": 0.1, "clipped": 0.25}.get(method, 0.5), given)
+    grid = _kernel_grid({"rank": dependence.SMOOTHING, "clipped": 0.25}.get(method, 0.5), given)
 
     def estimate(x: NDArray, y: NDArray) -> float:
         if discrete:
             table = Contingency(x, y)
             return table.plug_in_smi() if method == "plug_in" else table.smi()
+        if method == "rank" and smoothing is None:
+            value, resolved = dependence.default_smi(x, y)
+            if not resolved:
+                warnings.warn(_LOWER_BOUND, LowerBoundWarning, stacklevel=4)
+            return value
         if method in ("rank", "clipped"):
             return dependence.smoothed_smi(x, y, grid.smoothing, method == "clipped")
         shifts: tuple[int, ...] = (0,)
@@ -200,10 +212,10 @@ def independence_test(
             order = np.random.default_rng(0).permutation(len(x))
             x, y = x[order], y[order]
         if discrete:
-            statistics = Contingency(x, y).shifted_statistics()
+            statistics, cycle = Contingency(x, y).shifted_statistics(), None
         else:
-            statistics = shifted_statistics(x, y)
-        return statistics[0], shift_pvalue(statistics)
+            statistics, cycle = shifted_statistics(x, y)
+        return statistics[0], shift_pvalue(statistics, cycle)
 
     pair = {"x": x, "y": y}
     return IndependenceResult(*_each_row(test, pair, method, discrete, axis, nan_policy, fields=2))

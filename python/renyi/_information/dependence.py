@@ -5,24 +5,48 @@ from numpy.typing import NDArray
 
 from . import features
 from .features import Features, cross_covariance, smoothing_variance
+from .grids import grid_smi
+
+SMOOTHING = 0.1
+# Beyond this SMI, smooth features miss much of it.
+_STRONG = 2
+# A grid that falls short of this share of what they hold has missed something too.
+_AGREE = 0.9
+
+
+def _polar_order(n: int) -> int:
+    """For as many polar features as the samples support: 5 at 32 samples, 44 from about 3500."""
+    return min(max(round(n**0.25 / 2.2), 1), 4)
 
 
 def _polar(x: NDArray) -> Features:
-    """As many polar features as the samples support: 5 at 32 samples, 44 from about 3500."""
-    order = min(max(round(len(x) ** 0.25 / 2.2), 1), 4)
-    return features.polar(x, order, order)
+    return features.polar(x, _polar_order(len(x)), _polar_order(len(x)))
+
+
+def _smoothed(x: NDArray, variance: float, clipped: bool) -> tuple[Features, Features]:
+    if x.dtype.kind != "c":
+        return features.smoothed(x, variance, clipped)
+    side, order = _polar(x), _polar_order(len(x))
+    return features.damped(side, order, variance), features.damped(side, order, 2 * variance)
 
 
 def smoothed_smi(x: NDArray, y: NDArray, smoothing: float, clipped: bool = False) -> float:
     """2 I(v) - I(2 v), which cancels the first-order loss to a smoothing of variance v."""
     variance = smoothing_variance(smoothing, len(x))
-    if x.dtype.kind == y.dtype.kind == "c":
-        return max(_excess(_polar(x), _polar(y)), 0.0)
-    x_maps, y_maps = (
-        (_polar(z),) * 2 if z.dtype.kind == "c" else features.smoothed(z, variance, clipped)
-        for z in (x, y)
-    )
+    x_maps, y_maps = (_smoothed(z, variance, clipped) for z in (x, y))
     return max(2 * _excess(x_maps[0], y_maps[0]) - _excess(x_maps[1], y_maps[1]), 0.0)
+
+
+def default_smi(x: NDArray, y: NDArray) -> tuple[float, bool]:
+    """The SMI, and whether the samples resolve it. If they do not, it is a lower bound."""
+    if x.dtype.kind == y.dtype.kind == "c":  # Polar features are smooth enough as they are.
+        smooth = max(_excess(_polar(x), _polar(y)), 0.0)
+    else:
+        smooth = smoothed_smi(x, y, SMOOTHING)
+    if smooth < _STRONG:
+        return smooth, True
+    fine, resolved = grid_smi(x, y)
+    return max(smooth, fine), resolved and fine > _AGREE * smooth
 
 
 def _excess(x: Features, y: Features) -> float:

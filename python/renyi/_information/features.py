@@ -81,7 +81,7 @@ def polar(x: NDArray, radial: int, harmonics: int) -> Features:
     """
     x = unit_range(x)[0]
     centre, direction, _ = frame(x)
-    x = (x - centre) * np.conj(direction)
+    x = (x - centre) * np.conj(direction) + 0.0  # Negative zeros have phases of their own.
     sector = np.rint(np.angle(x) * (_SECTORS / (2 * np.pi))).astype(np.intp) % _SECTORS
     cells = rank_bins(abs(x), _RINGS) * _SECTORS + sector
     table = _polar_table(radial, harmonics)
@@ -93,6 +93,13 @@ def polar(x: NDArray, radial: int, harmonics: int) -> Features:
     keep = powers > min(0.3, 3 * len(powers) / len(x))
     axes = axes[:, keep]
     return Features(cells, table @ (axes / np.sqrt(powers[keep]) @ axes.T))
+
+
+def damped(side: Features, order: int, variance: float) -> Features:
+    """`polar(x, order, order)` as seen through Gaussian noise on the rank and the phase."""
+    radial = np.repeat(np.arange(order + 1), 2 * order + 1)[1:]
+    squares = (radial**2 + polar_harmonics(order, order) ** 2) * np.pi**2 / 12
+    return Features(side.cells, side.table * np.exp(-variance * squares / 2))
 
 
 def polar_harmonics(radial: int, harmonics: int) -> NDArray:

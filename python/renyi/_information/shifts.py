@@ -6,19 +6,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import features
-from .clocks import clock_notch, in_step
+from .clocks import clock_notch, in_step, shared_clock
 from .features import Features
 
 # Shifts that a test scores. More would cost time and add little to the fitted tail.
 _MOST_SHIFTS = 1024
+# A circle of whole symbols keeps this share of the samples or more. It is the longest whose
+# agreement with the clock is within the second figure of the best.
+_LEAST_KEPT, _AS_GOOD = 0.8, 0.02
 _CHUNK = 1 << 15
 _TAIL_SHARE = 0.03
 # Single-precision FFTs leave equal statistics this far apart.
 _ROUNDING = 1e-4
 
 
-def shifted_statistics(x: NDArray, y: NDArray) -> NDArray:
-    """The test statistic at evenly spaced circular shifts of `y`, the first being no shift.
+def shifted_statistics(x: NDArray, y: NDArray) -> tuple[NDArray, NDArray | None]:
+    """The test statistic at evenly spaced circular shifts of `y`, the first being no shift, and
+    each shift's agreement with a clock that the streams share.
 
     A line shows in one feature of each side and a ripple needs many, so no one set of features
     suits every relation. Each pair of sets gives an SMI, and the statistic pools them all.
@@ -27,8 +31,20 @@ def shifted_statistics(x: NDArray, y: NDArray) -> NDArray:
 
     (x_map, x_sets), (y_map, y_sets) = _feature_sets(x), _feature_sets(y)
     if not (len(x_sets) and len(y_sets)):
-        return np.zeros(2)
-    squares = _shifted_covariances(x_map, y_map, (x_sets[0] > 0, y_sets[0] > 0)) ** 2
+        return np.zeros(2), None
+    linear = x_sets[0] > 0, y_sets[0] > 0
+    shifts, cycle = _shift_count(len(x)), None
+    if (clock := shared_clock(x_map, y_map, linear)) is not None:
+        # The circle must hold whole symbols, or the part that wraps around falls out of step.
+        stride = math.ceil(len(x) / _MOST_SHIFTS)
+        counts = np.arange(len(x) // stride, int(_LEAST_KEPT * len(x) / stride), -1)
+        agreement = clock.agreement(stride * counts)
+        shifts = int(counts[np.argmax(agreement >= agreement.max() - _AS_GOOD)])
+        x_map, y_map = (
+            Features(side.cells[: shifts * stride], side.table) for side in (x_map, y_map)
+        )
+        cycle = clock.agreement(stride * np.arange(shifts))
+    squares = _shifted_covariances(x_map, y_map, linear, shifts) ** 2
     smis = (squares.reshape(len(squares), -1) @ np.kron(x_sets, y_sets).T).astype(float)
     terms = np.outer(x_sets.sum(axis=1), y_sets.sum(axis=1)).ravel()
     # Scaled by its mean over the shifts, an SMI is roughly chi-square with `terms` degrees of
@@ -41,7 +57,7 @@ def shifted_statistics(x: NDArray, y: NDArray) -> NDArray:
     excess = 6 / np.sqrt(terms)
     ratios = (chi_square * excess / (1 + excess) - terms * np.log1p(excess)) / 2
     prior = 1 / np.sqrt(terms)  # Smooth relations are the common ones.
-    return logsumexp(ratios + np.log(prior / prior.sum()), axis=1)
+    return logsumexp(ratios + np.log(prior / prior.sum()), axis=1), cycle
 
 
 def _feature_sets(x: NDArray) -> tuple[Features, NDArray]:
@@ -68,13 +84,14 @@ def _shift_count(n: int) -> int:
     return math.ceil(n / math.ceil(n / _MOST_SHIFTS))
 
 
-def _shifted_covariances(x: Features, y: Features, linear: tuple[NDArray, NDArray]) -> NDArray:
+def _shifted_covariances(
+    x: Features, y: Features, linear: tuple[NDArray, NDArray], shifts: int
+) -> NDArray:
     """The features' cross-covariance matrix at each shift, without their symbol clocks."""
     from scipy import fft
 
     # A shift by whole rows of a (shifts, stride) layout is a correlation down each column.
     n = len(x.cells)
-    shifts = _shift_count(n)
     stride = math.ceil(n / shifts)
     grids, tables = [], []
     for side in (x, y):  # The layout is filled up with a cell whose features are zero.
@@ -99,14 +116,14 @@ def _shifted_covariances(x: Features, y: Features, linear: tuple[NDArray, NDArra
     return fft.irfft(spectrum, shifts, axis=0) / n
 
 
-def shift_pvalue(statistics: NDArray) -> float:
+def shift_pvalue(statistics: NDArray, cycle: NDArray | None = None) -> float:
     """How often independent streams would reach `statistics[0]`, judged by the other shifts.
 
     A shift keeps each stream's own distribution and memory, so the rank of the unshifted value is
     a valid p-value. It cannot fall below one over the number of shifts, so within the top 3% an
     exponential tail takes over.
     """
-    statistics = in_step(statistics)
+    statistics = in_step(statistics, cycle)
     observed, count = statistics[0], len(statistics)
     reached = statistics >= observed - _ROUNDING * abs(observed)
     rank = np.count_nonzero(reached)
