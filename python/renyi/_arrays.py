@@ -11,9 +11,25 @@ from numpy.typing import ArrayLike, NDArray
 NanPolicy = Literal["raise", "propagate"]
 
 
+def _hides_values(x: object) -> bool:
+    if isinstance(x, list | tuple):  # of rows, whose masks NumPy would drop as well
+        return bool(x) and np.ndim(x[0]) > 0 and any(map(_hides_values, x))
+    return hasattr(x, "mask") and np.ma.is_masked(x)
+
+
+def unmasked(x: ArrayLike, name: str = "x") -> NDArray:
+    """`x` as an array. It is refused if a mask hides any of its values."""
+    if _hides_values(x):
+        raise TypeError(
+            f"{name} has masked values, which would be read as samples: pass a stretch without "
+            f"them, or {name}.compressed() if their order does not matter"
+        )
+    return np.asarray(x)
+
+
 def time_last(x: ArrayLike, axis: int = -1, name: str = "x") -> NDArray:
     """`x` as a numeric array whose last axis is time."""
-    array = np.asarray(x)
+    array = unmasked(x, name)
     if array.dtype.kind not in "biufc":
         raise TypeError(f"{name} must hold numbers, not {array.dtype}")
     if array.ndim == 0:

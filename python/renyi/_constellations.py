@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
+from ._arrays import unmasked
 
 __all__ = ["constellation"]
 VARIANTS = {"oqpsk": "qpsk", "pi/4-qpsk": "qpsk", "pi/2-bpsk": "bpsk"}
@@ -109,7 +110,7 @@ def _points(given: Any) -> list[complex]:
                 "and only one sample per symbol is supported"
             )
         given = given.points()
-    points = np.asarray(given)
+    points = unmasked(given, "constellation")
     if points.dtype.kind not in "iufc" or points.ndim != 1:
         raise TypeError(
             "constellation must be a name, a list of names, 'auto', a flat array of points or a "

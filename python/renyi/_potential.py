@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._arrays import NanPolicy, raises_on_nan, require_finite, time_last
+from ._arrays import NanPolicy, raises_on_nan, require_finite, time_last, unmasked
 
 __all__ = ["information_potential"]
 
@@ -49,7 +49,7 @@ def information_potential(
     if lags * (count - lags / 2) > _MAX_PAIRS:
         raise ValueError(f"more than {_MAX_PAIRS:.0e} pairs per row: set a smaller max_lag")
 
-    variance = np.asarray(kernel_variance)
+    variance = unmasked(kernel_variance, "kernel_variance")
     if variance.ndim < 2:
         samples, matrices = samples[..., None, :], variance.reshape(-1, 1, 1)
     elif variance.shape == samples.shape[-2:-1] * 2:
