@@ -1,4 +1,7 @@
-"""Speed beside SciPy, false alarms and detection of the coherence estimators, as Markdown."""
+"""Speed beside SciPy, false alarms and detection of the coherence estimators, as Markdown.
+
+It takes a seed, or draws one.
+"""
 
 import sys
 import warnings
@@ -15,7 +18,8 @@ from timing import cpu_seconds, row, table
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import coherence_scenes as scenes
 
-rng = np.random.default_rng()
+SEED = int(sys.argv[1]) if sys.argv[1:] else int(np.random.default_rng().integers(10**9))
+rng = np.random.default_rng(SEED)
 Call = Callable[[], object]
 
 
@@ -59,13 +63,18 @@ def speed() -> None:
     compare("1024 samples, one window per call", 200 * 1024, *calls)
     batched("1024 samples, batched", x)
     batched("The same, 4 times oversampled", scenes.received(scenes.oversampled(rng, x.shape)))
+    batched("The same, with a skew to take out", scenes.received(scenes.skewed(rng, x.shape, 0.4)))
     batched("The same, complex128", x.astype(complex))
     batched("The same, float32", x.real)
     batched("The same, `max_delay=32`", x, partial(renyi.coherence, max_delay=32))
+    offset = partial(renyi.coherence, max_frequency_offset=0.002)
+    batched("The same, `max_frequency_offset=0.002`", x, offset)
     batched("64 samples, batched", impulsive((4000, 2, 64)))
     batched("1e6 samples", impulsive((1, 2, 10**6)))
     batched("`coherence_spectrum`, 1e5 samples", impulsive((1, 2, 10**5)), renyi.coherence_spectrum)
     long = 1, 2, 10**5
+    clean = scenes.received(scenes.correlated(rng, long, 0.1))
+    batched("The same, without impulses", clean, renyi.coherence_spectrum)
     band = scenes.oversampled(rng, scenes.one_channel(long)) + scenes.impulses(rng, long)
     strong = scenes.received(10 * band + scenes.gaussian(rng, long))
     batched("The same, with a shared band at +26 dB", strong, renyi.coherence_spectrum)
@@ -75,28 +84,56 @@ def speed() -> None:
 
 
 def false_alarms() -> None:
-    table(
-        "Noise; nominal 1%",
-        "2 channels",
-        "4 channels",
-        "`max_delay=16`",
-        "4 channels, `max_delay=16`",
-        "2 groups of 2",
-    )
-    for name, noise in scenes.NOISES.items():
-        rates = np.zeros(5)
-        for _ in range(5):
-            x = scenes.received(noise(rng, (1000, 4, 1024)))
-            pairs, test = x.reshape(-1, 2, 1024), partial(renyi.coherence, pfa=0.01)
-            results = (
-                test(pairs),
-                test(x),
-                test(pairs, max_delay=16),
-                test(x, max_delay=16),
-                test(x, groups=[[0, 1], [2, 3]]),
-            )
-            rates += [result.detected.mean() / 5 for result in results]
-        row(name, *(f"{rate:.2%}" for rate in rates))
+    searched = "`max_delay=16`"
+    headings = "1%", "0.1%", f"1%, {searched}", f"0.1%, {searched}", "1%, 4 channels"
+    table("Alarms over `pfa`", *headings, f"1%, 4 channels, {searched}")
+    for name, noise in scenes.SCENES.items():
+        rates, short, rounds = np.zeros(6), 0.0, 4
+        for _ in range(rounds):
+            x = noise(rng, (1000, 6, 1024))
+            pairs, reach = scenes.all_pairs(x), min(16, x.shape[2] // 4)
+            plain, wide = renyi.coherence(pairs), renyi.coherence(pairs, max_delay=reach)
+            fours = [renyi.coherence(x[:, :4], max_delay=d).pvalue for d in (0, reach)]
+            rates[:4] += [np.mean(r.pvalue <= p) / p for r in (plain, wide) for p in (1e-2, 1e-3)]
+            rates[4:] += np.mean(np.array(fours) <= 1e-2, axis=1) / 1e-2
+            short += np.mean(plain.status == "too_short") / rounds
+        note = f" ({short:.0%} `too_short`)" if short > 0.005 else ""
+        row(name + note, *(f"{rate / rounds:.2f}" for rate in rates))
+
+
+def bursts() -> None:
+    levels = 0, 3, 6, 10, 20, 40, 60
+    table("Bursts detected", *(f"+{level} dB" for level in levels))
+    for length in 32, 64, 128, 256:
+        seed, shape = rng.integers(2**32), (2000, 2, 1024)
+        draws = (scenes.with_burst(np.random.default_rng(seed), shape, length, db) for db in levels)
+        found = (renyi.coherence(scenes.received(x)).detected.mean() for x in draws)
+        row(f"{length} samples", *(f"{share:.1%}" for share in found))
+
+
+def alignment() -> None:
+    table("Error over its bound; 95% intervals cover", "Delay", "Phase", "Frequency")
+    for n, trials in (1024, 4000), (16384, 600):
+        for name, hit in ("no impulses", 0), ("independent impulses", 2), ("the same impulses", 1):
+            for reach, offset in (0, 0), (16, 0.002):
+                truth = rng.uniform(-1, 1, (3, trials)) * [[reach or 0.5], [3], [offset]]
+                x = scenes.skewed(rng, (trials, 2, n), *truth)
+                x += scenes.impulses(rng, (trials, hit, n)) if hit else 0
+                got = renyi.coherence(x, max_delay=reach, max_frequency_offset=offset)
+                errors = (
+                    np.array([got.fractional_delay, got.phase, got.frequency_offset])[..., 1]
+                    - truth
+                )
+                errors[1] = np.angle(np.exp(1j * errors[1]))
+                stds = np.array([got.delay_std, got.phase_std, got.frequency_std])[..., 1]
+                ratios = np.sqrt(np.mean(errors**2, axis=1)) / scenes.bounds(n)
+                covered = np.mean(abs(errors) <= 1.96 * stds, axis=1)
+                cells = [f"{r:.2f}; {c:.1%}" for r, c in zip(ratios, covered, strict=True)]
+                row(
+                    f"{n}, {name}" + ", searched" * bool(reach),
+                    *cells[:2],
+                    cells[2] if offset else "",
+                )
 
 
 def accuracy() -> None:
@@ -104,7 +141,7 @@ def accuracy() -> None:
     shape = 3000, 2, 1024
 
     def both(label: str, x: np.ndarray, figure: Callable[[np.ndarray], str]) -> None:
-        row(label, *(figure(scenes.received(y)) for y in (x, x + scenes.impulses(rng, shape))))
+        row(label, *(figure(scenes.received(y)) for y in (x, x + scenes.impulses(rng, x.shape))))
 
     def detected(x: np.ndarray, pfa: float = 1e-3) -> str:
         return f"{renyi.coherence(x, pfa=pfa).detected.mean():.1%}"
@@ -114,12 +151,8 @@ def accuracy() -> None:
         scenes.correlated(rng, shape, 0.015),
         partial(detected, pfa=0.01),
     )
-    for length in 256, 128, 64:
-        both(
-            f"+20 dB burst of {length} samples detected",
-            scenes.with_burst(rng, shape, length),
-            detected,
-        )
+    narrow = scenes.skewed(rng, (500, 2, 16384), 0, width=0.005, centre=0.11, level_db=-20)
+    both("0.5% of the band at -20 dB detected, in 16,384 samples", narrow, detected)
     for msc in 0.5, 0.95:
         both(
             f"Mean reading of MSC {msc}",
@@ -147,7 +180,10 @@ def near_outliers() -> None:
 
 
 if __name__ == "__main__":
+    print(f"Seed {SEED}")
     speed()
     false_alarms()
     accuracy()
+    bursts()
+    alignment()
     near_outliers()

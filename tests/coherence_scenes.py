@@ -1,6 +1,7 @@
 """Simulated antennas, for the coherence tests and benchmark. Shapes are (trials, channels, n)."""
 
 import numpy as np
+from scipy import fft
 
 
 def gaussian(rng, shape):
@@ -19,6 +20,34 @@ def oversampled(rng, shape, factor=4):
     spectrum = np.zeros((*shape[:-1], 2 * n), np.complex64)
     spectrum[..., band] = gaussian(rng, (*shape[:-1], band.sum()))
     return np.fft.ifft(spectrum)[..., :n] * (2 * n / band.sum() ** 0.5)
+
+
+def narrow(rng, shape, width, centre=0.0, delays=0.0):
+    """Unit noise in a band, late by `delays`, which broadcast against (..., 1). It is aperiodic."""
+    n = shape[-1]
+    size = n * max(2, min(int(8 / (width * n)), 16))
+    frequencies = np.fft.fftfreq(size)
+    band = abs(frequencies - centre) < width / 2
+    turns = np.exp(-2j * np.pi * frequencies[band] * delays)
+    values = gaussian(rng, (*shape[:-1], band.sum())) * turns
+    spectrum = np.zeros((*values.shape[:-1], size), np.complex64)
+    spectrum[..., band] = values
+    return fft.ifft(spectrum, overwrite_x=True)[..., :n] * np.float32(size / band.sum() ** 0.5)
+
+
+def gain_steps(rng, shape, count, span_db=12):
+    """A gain that all channels share, and that jumps `count` times."""
+    jumps = rng.integers(0, shape[2], (shape[0], count, 1))
+    piece = (np.arange(shape[2]) >= jumps).sum(axis=1)
+    gains = 10 ** (rng.uniform(0, span_db, (shape[0], count + 1)) / 20)
+    return np.take_along_axis(gains, piece, axis=1)[:, None].astype(np.float32)
+
+
+def zero_fill(rng, shape):
+    """Ones, but for a stretch of lost samples that all channels share."""
+    length = rng.integers(16, shape[2] // 2, (shape[0], 1, 1))
+    into = np.arange(shape[2]) - rng.integers(0, shape[2] - length)
+    return (into < 0) | (into >= length)
 
 
 def impulses(rng, shape, share=0.05, level_db=30):
@@ -70,3 +99,45 @@ NOISES = {
     "Each sample held 4 times": lambda r, s: gaussian(r, s)[..., ::4].repeat(4, axis=-1),
     "Real, with impulses": lambda r, s: (gaussian(r, s) + impulses(r, s)).real,
 }
+
+
+# What cheap receivers add. These come with their own DC, which the gain acts on.
+DONGLES = {
+    "A DC spike 2 bins wide": lambda r, s: gaussian(r, s) + 0.5 * narrow(r, s, 0.002),
+    "Humps of 2 bins at one frequency": lambda r, s: gaussian(r, s) + narrow(r, s, 0.002, 0.11),
+    "Humps of 10 bins at +20 dB": lambda r, s: gaussian(r, s) + 10 * narrow(r, s, 0.01, 0.11),
+    "Oversampled 33 times": lambda r, s: oversampled(r, s, 33),
+    "DC under a gain step": lambda r, s: (gaussian(r, s) + 1) * gain_steps(r, s, 1),
+    "Strong DC under 4 gain steps": lambda r, s: (gaussian(r, s) + 10j) * gain_steps(r, s, 4),
+    "DC under zero fill": lambda r, s: (gaussian(r, s) + 2) * zero_fill(r, s),
+    "Oversampled, the same impulses": lambda r, s: oversampled(r, s) + impulses(r, one_channel(s)),
+    "256 samples, oversampled 8 times": lambda r, s: oversampled(r, (*s[:2], 256), 8),
+    "64 samples, oversampled 2 times": lambda r, s: oversampled(r, (*s[:2], 64), 2),
+    "64 samples, oversampled 8 times": lambda r, s: oversampled(r, (*s[:2], 64), 8),
+}
+
+
+SCENES = {name: lambda r, s, noise=noise: received(noise(r, s)) for name, noise in NOISES.items()}
+SCENES |= DONGLES
+
+
+def all_pairs(x):
+    """Every pair of channels as a trial of its own."""
+    return x[:, np.transpose(np.triu_indices(x.shape[1], 1))].reshape(-1, 2, x.shape[2])
+
+
+def skewed(rng, shape, delay, phase=0.0, frequency=0.0, width=0.6, centre=0.0, level_db=0.0):
+    """Two channels of unit noise and one source, which is late, ahead and higher in the second."""
+    trials, _, n = shape
+    delays = np.multiply.outer(np.broadcast_to(delay, trials), [[0], [1]])
+    source = narrow(rng, one_channel(shape), width, centre, delays) * 10 ** (level_db / 20)
+    turns = np.multiply.outer(frequency, np.arange(n) - (n - 1) / 2)
+    source[:, 1] *= np.exp(1j * (np.asarray(phase)[..., None] + 2 * np.pi * turns))
+    return source + gaussian(rng, shape)
+
+
+def bounds(n, width=0.6, level_db=0.0):
+    """The Cramér-Rao bounds on the delay, phase and frequency of `skewed` about 0 Hz."""
+    snr = 10 ** (level_db / 10) / width
+    phase = np.sqrt((1 + 2 * snr) / (2 * snr**2 * width * n))
+    return phase * 12**0.5 / (2 * np.pi * width), phase, phase * 12**0.5 / (2 * np.pi * n)

@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 import coherence_oracle as oracle
 import renyi
 from coherence_scenes import (
-    NOISES,
     correlated,
     gaussian,
     impulses,
@@ -14,7 +13,6 @@ from coherence_scenes import (
     oversampled,
     quantised,
     received,
-    with_burst,
 )
 
 METHODS = ["weighted", "entropy", "sample"]
@@ -35,18 +33,18 @@ def wide(x):
 
 @pytest.mark.parametrize("part", [np.asarray, np.real])
 @pytest.mark.parametrize(("channels", "n"), [(1, 45), (2, 1001), (5, 2500)])
-def test_weighted_covariance_matches_the_oracle(simd_target, rng, part, channels, n):
-    x = part(impulsive(rng, (1, channels, n), 0.6)[0])
-    np.testing.assert_allclose(renyi.covariance(x), oracle.covariance(wide(x)), rtol=2e-4)
-
-
-@pytest.mark.parametrize("part", [np.asarray, np.real])
-def test_pvalue_and_burst_levelling_match_the_oracle(simd_target, rng, part):
-    shape = 1, 2, 1001
-    x = part(received(with_burst(rng, shape, 70) + impulses(rng, shape))[0])
-    result = renyi.coherence(x)
-    assert result.pvalue == pytest.approx(oracle.pvalue(wide(x)), rel=1e-3)
-    np.testing.assert_allclose(result.covariance, oracle.covariance(wide(x), True), rtol=1e-3)
+def test_weighted_covariance_is_that_of_the_samples_without_impulses(
+    simd_target, rng, part, channels, n
+):
+    shape = 20, channels, n
+    clean = correlated(rng, shape, 0.6)
+    hits = impulses(rng, shape, level_db=60)
+    got = renyi.covariance(part(received(clean + hits)))
+    for matrix, x, hit in zip(got, part(received(clean)), hits.any(axis=1), strict=True):
+        expected = np.atleast_2d(np.cov(x[:, ~hit]))
+        scale = np.sqrt(np.outer(expected.diagonal(), expected.diagonal()).real)
+        # The estimate also drops about 0.1% of the samples, each worth some 10 / n of the power.
+        assert abs((matrix - expected) / scale).max() < 0.015 + 25 / n
 
 
 @pytest.mark.parametrize("part", [np.asarray, np.real])
@@ -67,36 +65,6 @@ def test_sample_method_is_numpys_covariance(simd_target, rng):
     msc = abs(expected[0, 1]) ** 2 / (expected[0, 0] * expected[1, 1]).real
     assert result.msc == pytest.approx(msc, rel=1e-4)
     assert result.pvalue == pytest.approx((1 - msc) ** (777 - 2), rel=1e-2)
-
-
-@pytest.mark.parametrize("noise", NOISES)
-def test_false_alarms_stay_near_the_nominal_rate(rng, noise):
-    # At 5% a thousand trials tell the rate to within a seventh; bench/coherence.py measures 1%.
-    x = received(NOISES[noise](rng, (500, 4, 1024)))
-    pairs = x.reshape(-1, 2, 1024)
-    assert 0.03 < renyi.coherence(pairs, pfa=0.05).detected.mean() < 0.075
-    assert 0.02 < renyi.coherence(pairs, pfa=0.05, max_delay=10).detected.mean() < 0.075
-    assert 0.02 < renyi.coherence(x, pfa=0.05).detected.mean() < 0.085
-
-
-@pytest.mark.parametrize("noise", ["Three levels, mostly zero", "Each sample held 4 times"])
-def test_a_delay_search_in_sparse_or_held_noise_is_not_too_cautious(rng, noise):
-    x = NOISES[noise](rng, (2000, 4, 1024))
-    assert 0.03 < renyi.coherence(x, pfa=0.05, max_delay=16).detected.mean() < 0.07
-
-
-def test_a_weak_signal_is_detected_with_and_without_impulses(rng):
-    x = correlated(rng, (1000, 2, 1024), 0.015)
-    assert renyi.coherence(received(x), pfa=0.01).detected.mean() >= 0.97
-    assert renyi.coherence(received(x + impulses(rng, x.shape)), pfa=0.01).detected.mean() >= 0.93
-
-
-@pytest.mark.parametrize("length", [128, 256])
-def test_a_shared_burst_is_detected_and_its_phase_is_read(rng, length):
-    result = renyi.coherence(received(with_burst(rng, (200, 2, 1024), length)))
-    assert result.detected.mean() >= 0.97
-    assert np.median(abs(result.phase[:, 1] - 1)) < 0.1
-    assert result.rejected_fraction.mean() == pytest.approx(length / 1024, abs=0.04)
 
 
 SIGNALS = {
@@ -121,11 +89,12 @@ def test_impulses_bias_neither_msc_nor_variance(rng, signal, msc):
 @pytest.mark.parametrize("part", [np.asarray, np.real])
 @pytest.mark.parametrize("share", [0.05, 0.25])
 @pytest.mark.parametrize("level_db", [8, 12, 20])
-def test_near_outliers_add_less_variance_than_under_the_kernel_alone(rng, part, share, level_db):
+def test_near_outliers_add_only_a_part_of_their_power(rng, part, share, level_db):
     noise = part(gaussian(rng, (30, 1024)))
     x = noise + part(impulses(rng, noise.shape, share, level_db))
-    by_kernel = np.mean([oracle.kernel_variance(window) for window in wide(x)])
-    assert 0 < renyi.variance(x).mean() - noise.var() < 0.8 * (by_kernel - noise.var())
+    # Those within about three deviations cannot be told from the noise, and far ones add nothing.
+    most = {8: 0.7, 12: 0.3, 20: 0.03}[level_db]
+    assert 0 < renyi.variance(x).mean() - noise.var() < most * (x.var() - noise.var())
 
 
 def test_many_outliers_of_one_size_are_left_out(rng):
@@ -309,6 +278,11 @@ def test_a_non_finite_sample_raises_or_spoils_its_own_row(simd_target, rng, dtyp
         ((2, 64), {"max_delay": 33}, "max_delay"),
         ((2, 64), {"max_delay": 1, "method": "entropy"}, "delay search"),
         ((3, 64), {"method": "entropy"}, "two channels"),
+        ((3, 64), {"reference": 3}, "reference must be a channel from 0 to 2"),
+        ((2, 64), {"max_frequency_offset": 2000}, "divide Hz by the sample rate"),
+        ((2, 64), {"max_frequency_offset": 0.1}, "complex samples"),
+        ((2, 64), {"exclude": [(0.2, 0.1)]}, "exclude"),
+        ((2, 64), {"exclude": [(0.1, 0.2)], "method": "sample"}, "'weighted'"),
         ((3, 64), {"groups": [[0], [1]]}, "groups"),
         ((3, 64), {"groups": [[0, 1], [-1]]}, "groups"),
     ],

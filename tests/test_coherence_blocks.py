@@ -22,12 +22,17 @@ def test_blocks_agree_with_arrays_at_any_buffer_size(window, hop, buffer):
     x = streams(3, 2000)
     windows = sliding_window_view(x, window, axis=1)[:, :: hop or window].swapaxes(0, 1)
     options = {"max_delay": 5, "pfa": 0.01, "min_msc": 0.08, "groups": [[0], [1, 2]]}
+    options |= {"max_frequency_offset": 0.003, "reference": 1, "exclude": [(0.1, 0.12)]}
     expected = renyi.coherence(windows, **options)
     detector = renyi.coherence_detector_c(3, window, hop=hop, **options)
     got = run(detector, *x, buffer=buffer, output=blocks.vector_sink_f())
     assert [r["offset"] for r in got["report"]] == list(range(0, 2001 - window, hop or window))
     for name, values in vars(expected).items():
-        np.testing.assert_array_equal(np.ravel([r[name] for r in got["report"]]), values.ravel())
+        reported = np.concatenate([np.ravel(r[name]) for r in got["report"]])
+        values = values[np.isfinite(values)] if name == "bands" else values
+        np.testing.assert_array_equal(reported, values.ravel())
+    for name in "fractional_delay", "phase_std", "frequency_offset", "channel_detected":
+        assert getattr(detector, name)() == getattr(expected, name)[-1].tolist()
     np.testing.assert_array_equal(got["sink"].data(), expected.msc.astype(np.float32))
     assert (detector.msc(), detector.delay()) == (expected.msc[-1], expected.delay[-1].tolist())
 
@@ -128,6 +133,9 @@ def test_bad_settings_are_refused_and_change_nothing():
         "pfa": 1,
         "method": "entropy",
         "hysteresis": 1,
+        "max_frequency_offset": 2000,
+        "reference": 2,
+        "exclude": [(0.2, 0.1)],
     }.items():
         before = getattr(detector, name)()
         with pytest.raises(ValueError, match="max_delay" if name == "window" else name):

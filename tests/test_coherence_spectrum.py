@@ -58,3 +58,46 @@ def test_identical_silent_and_non_finite_channels():
         renyi.coherence_spectrum(x, y)
     with pytest.raises(ValueError, match="nperseg"):
         renyi.coherence_spectrum(x, x, nperseg=1024)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"window": "blackmanharris", "nperseg": 64, "noverlap": 48},
+        {"window": ("kaiser", 5), "nperseg": 50, "noverlap": 0},
+        {"window": signal.windows.tukey(40)},
+    ],
+)
+def test_windows_and_overlaps_are_scipys(options):
+    rng = np.random.default_rng(5)
+    x = correlated(rng, (1, 2, 20_000), 0.5)[0]
+    expected = signal.coherence(*x, **options)[1]
+    np.testing.assert_allclose(renyi.coherence_spectrum(*x, **options)[1], expected, atol=1e-4)
+    spoilt = x + impulses(rng, x.shape, 0.02)
+    np.testing.assert_allclose(renyi.coherence_spectrum(*spoilt, **options)[1], expected, atol=0.04)
+
+
+def test_several_channels_give_every_pair():
+    rng = np.random.default_rng(6)
+    x = correlated(rng, (2, 4, 3000), 0.3)
+    x[:, 1] += impulses(rng, (2, 3000))
+    x[:, 3] = 0
+    msc = renyi.coherence_spectrum(x, nperseg=32)[1]
+    assert msc.shape == (2, 4, 4, 32)
+    for a, b in np.ndindex(4, 4):
+        pair = renyi.coherence_spectrum(x[:, a], x[:, b], nperseg=32)[1]
+        np.testing.assert_allclose(msc[:, a, b], pair, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"noverlap": 256}, "noverlap"),
+        ({"nperseg": 600, "noverlap": 0}, "one segment"),
+        ({"nperseg": 16, "window": np.ones(8)}, "window"),
+        ({"window": np.zeros(8)}, "all zero"),
+    ],
+)
+def test_bad_segments_name_their_cause(options, cause):
+    with pytest.raises(ValueError, match=cause):
+        renyi.coherence_spectrum(np.ones((2, 1000)), **options)

@@ -153,3 +153,11 @@ def test_a_source_waveform_snr_and_the_meter_are_a_whole_flowgraph(tmp_path):
     figure, status = drive(tmp_path, "three", "top.meter.text()", value, tmp_path)
     assert re.fullmatch(r"(19\.[89]|20\.[012]) ± 0\.1 dB", figure)
     assert status == "ok"
+
+
+def test_the_array_is_calibrated_and_aligned(tmp_path):
+    until = "top.check.channel_detected() and max(map(abs, top.check.phase())) < 0.01"
+    until += " and max(map(abs, top.check.fractional_delay())) < 0.01"
+    delays, phases = drive(tmp_path, "calibrate_array", until, "[top.delays, top.phases]")
+    assert delays == pytest.approx([0, 2.4, -5.7], abs=0.01)
+    assert phases == pytest.approx([0, -1, np.radians(120)], abs=0.01)

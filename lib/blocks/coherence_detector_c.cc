@@ -43,20 +43,32 @@ double margin(const CoherenceEstimate& estimate, const ::renyi::CoherenceOptions
     return std::min(evidence, 5 * (estimate.msc / options.min_msc - 1));
 }
 
+const char* name_of(::renyi::CoherenceStatus status) {
+    return ::renyi::coherence_status_names[static_cast<std::size_t>(status)];
+}
+
 pmt::pmt_t report_of(const CoherenceEstimate& estimate, bool active, std::uint64_t offset) {
     auto dict = pmt::make_dict();
     add_field(dict, "offset", pmt::from_uint64(offset));
-    add_field(dict, "status", pmt::mp(estimate.valid ? "ok" : "invalid"));
-    add_field(dict, "msc", pmt::from_double(estimate.msc));
-    add_field(dict, "generalized_coherence", pmt::from_double(estimate.generalized_coherence));
+    add_field(dict, "status", pmt::mp(name_of(estimate.status)));
+    for (const auto& [name, figure] : ::renyi::coherence_figures) {
+        add_field(dict, name, pmt::from_double(estimate.*figure));
+    }
+    for (const auto& [name, figure] : ::renyi::coherence_channel_figures) {
+        add_field(dict, name, pmt::init_f64vector((estimate.*figure).size(), estimate.*figure));
+    }
     add_field(dict, "covariance",
               pmt::init_c64vector(estimate.covariance.size(), estimate.covariance));
-    add_field(dict, "phase", pmt::init_f64vector(estimate.phase.size(), estimate.phase));
     // pmt.to_python() cannot read 64-bit integer vectors.
     const std::vector<std::int32_t> delay(estimate.delay.begin(), estimate.delay.end());
     add_field(dict, "delay", pmt::init_s32vector(delay.size(), delay));
-    add_field(dict, "rejected_fraction", pmt::from_double(estimate.rejected_fraction));
-    add_field(dict, "pvalue", pmt::from_double(estimate.pvalue));
+    const std::vector<std::uint8_t> sharing(estimate.channel_detected.begin(),
+                                            estimate.channel_detected.end());
+    add_field(dict, "channel_detected", pmt::init_u8vector(sharing.size(), sharing));
+    add_field(dict, "reference", pmt::from_long(estimate.reference));
+    std::vector<double> edges;
+    for (const auto& band : estimate.bands) edges.insert(edges.end(), band.begin(), band.end());
+    add_field(dict, "bands", pmt::init_f64vector(edges.size(), edges));
     add_field(dict, "detected", pmt::from_bool(estimate.detected));
     add_field(dict, "active", pmt::from_bool(active));
     return dict;
@@ -81,15 +93,27 @@ public:
     double rejected_fraction() const override { return read(d_last.rejected_fraction); }
     std::vector<double> phase() const override { return read(d_last.phase); }
     std::vector<std::int64_t> delay() const override { return read(d_last.delay); }
+    std::vector<double> fractional_delay() const override { return read(d_last.fractional_delay); }
+    std::vector<double> frequency_offset() const override { return read(d_last.frequency_offset); }
+    std::vector<double> phase_std() const override { return read(d_last.phase_std); }
+    std::vector<double> delay_std() const override { return read(d_last.delay_std); }
+    std::vector<double> frequency_std() const override { return read(d_last.frequency_std); }
+    std::vector<bool> channel_detected() const override { return read(d_last.channel_detected); }
+    bands_t bands() const override { return read(d_last.bands); }
     bool detected() const override { return read(d_last.detected); }
     bool active() const override { return read(d_active); }
-    std::string status() const override { return read(d_valid) ? "ok" : "invalid"; }
+    std::string status() const override { return name_of(read(d_status)); }
 
     double pfa() const override { return read(d_settings.options.pfa); }
     double min_msc() const override { return read(d_settings.options.min_msc); }
     std::string method() const override { return read(d_settings.method); }
     std::int64_t max_delay() const override { return read(d_settings.options.max_delay); }
     double hysteresis() const override { return read(d_settings.hysteresis); }
+    double max_frequency_offset() const override {
+        return read(d_settings.options.max_frequency_offset);
+    }
+    std::int64_t reference() const override { return read(d_settings.options.reference); }
+    bands_t exclude() const override { return read(d_settings.options.exclude); }
 
     void set_pfa(double pfa) override {
         change([&](auto& settings) { settings.options.pfa = pfa; });
@@ -109,6 +133,16 @@ public:
     void set_hysteresis(double hysteresis) override {
         change([&](auto& settings) { settings.hysteresis = hysteresis; });
     }
+    void set_max_frequency_offset(double max_frequency_offset) override {
+        change(
+            [&](auto& settings) { settings.options.max_frequency_offset = max_frequency_offset; });
+    }
+    void set_reference(std::int64_t reference) override {
+        change([&](auto& settings) { settings.options.reference = reference; });
+    }
+    void set_exclude(const bands_t& exclude) override {
+        change([&](auto& settings) { settings.options.exclude = exclude; });
+    }
 
 private:
     void configure(const DetectorSettings& settings) override {
@@ -127,7 +161,7 @@ private:
         const bool active = d_trigger.level() > 0;
         {
             const std::lock_guard lock(d_mutex);
-            d_valid = estimate.valid;
+            d_status = estimate.status;
             d_active = active;
             if (estimate.valid) d_last = estimate;
         }
@@ -145,7 +179,7 @@ private:
 
     // Shared with callers, under d_mutex.
     CoherenceEstimate d_last;
-    bool d_valid = false;
+    ::renyi::CoherenceStatus d_status = ::renyi::CoherenceStatus::invalid;
     bool d_active = false;
 
     // The scheduler thread's own.
@@ -159,10 +193,15 @@ private:
 coherence_detector_c::sptr coherence_detector_c::make(
     std::int64_t channels, std::int64_t window, std::int64_t hop, double pfa, double min_msc,
     const std::string& method, std::int64_t max_delay, double hysteresis,
-    const std::vector<std::vector<std::int64_t>>& groups) {
-    const DetectorSettings settings{
-        channels, window, {pfa, min_msc, ::renyi::covariance_method(method), max_delay, groups},
-        method,   hop,    hysteresis};
+    const std::vector<std::vector<std::int64_t>>& groups, double max_frequency_offset,
+    std::int64_t reference, const bands_t& exclude) {
+    const DetectorSettings settings{channels,
+                                    window,
+                                    {pfa, min_msc, ::renyi::covariance_method(method), max_delay,
+                                     groups, max_frequency_offset, reference, exclude},
+                                    method,
+                                    hop,
+                                    hysteresis};
     settings.check();
     return gnuradio::make_block_sptr<coherence_detector_c_impl>(settings);
 }

@@ -51,15 +51,25 @@ def coherence(
     arg4: float,
     arg5: int,
     arg6: Sequence[Sequence[int]],
-    arg7: NDArray,
-    arg8: NDArray,
+    arg7: float,
+    arg8: int,
+    arg9: Sequence[Sequence[float[2]]],
+    arg10: NDArray,
+    arg11: NDArray,
+    arg12: NDArray,
 ) -> None: ...
+
+coherence_channel_figures: list[str]
+coherence_figures: list[str]
+coherence_statuses: list[str]
+
 def covariance(arg0: Sequence[NDArray], arg1: bool, arg2: str, arg3: NDArray) -> None: ...
 def data_aided_snr(arg0: bool, arg1: NDArray, arg2: NDArray, arg3: NDArray) -> None: ...
 def fit_known(arg0: NDArray, arg1: NDArray, arg2: NDArray, arg3: NDArray) -> tuple: ...
 def force_simd_target(arg0: str) -> None: ...
 
 impairments: list[str]
+max_bands: int
 max_channels: int
 max_points: int
 max_snr_db: float

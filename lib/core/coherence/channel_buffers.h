@@ -3,12 +3,14 @@
 
 #include <vector>
 
-#include "core/simd/covariance_kernels.h"
+#include "core/simd/coherence_kernels.h"
 #include "core/simd/planes.h"
 
 namespace renyi::coherence {
 
+using simd::Complex;
 using simd::Plane;
+using simd::Turn;
 
 inline constexpr double ln2 = 0.6931471805599453;
 
@@ -32,5 +34,27 @@ private:
     std::vector<simd::Planes> d_storage;
     std::vector<Plane> d_planes;
 };
+
+/// Complex values, aligned and padded for the kernels.
+class ComplexBuffer {
+public:
+    /// Growing loses the values.
+    Complex* resize(std::size_t size) {
+        d_storage.resize(size);
+        d_data = reinterpret_cast<Complex*>(d_storage.re());
+        return d_data;
+    }
+    Complex* data() const { return d_data; }
+
+private:
+    simd::Planes d_storage;
+    Complex* d_data = nullptr;
+};
+
+/// The greatest power of two that is at most `value`, within two limits that are powers of two.
+inline std::size_t power_of_two_within(double value, std::size_t least, std::size_t most) {
+    while (least < most && static_cast<double>(2 * least) <= value) least *= 2;
+    return least;
+}
 
 }  // namespace renyi::coherence

@@ -9,12 +9,14 @@
 namespace renyi::coherence {
 namespace {
 
-/// The kernel variance of the centre and of the scores, over the channel's variance. It keeps 96%
-/// of the information in Gaussian noise; a wider kernel lets in the weakest shared impulses.
-constexpr double score_kernel = 6;
-/// The most power, over the window's, that a run keeps in the scores and in the covariance. The
-/// latter is beyond the reach of steady noise, whose power must not be biased.
-constexpr float score_ceiling = 2, covariance_ceiling = 4;
+/// The kernel variance of the centre, over the channel's variance. It keeps 96% of the information
+/// in Gaussian noise.
+constexpr double centre_kernel = 6;
+/// The usual rise of a run's power in white noise, and the most in noise that is too narrow to
+/// change within a run.
+constexpr float least_rise = 1.8F, most_rise = 16;
+/// So many exact zeros in a row are a gap. Fewer do no harm.
+constexpr std::size_t shortest_gap = 8;
 /// Keeps reciprocals finite for a silent channel.
 constexpr float least_power = 1e-30F;
 
@@ -31,14 +33,19 @@ float kernel_rate(double variance, bool real) {
 /// Of finite values that are not negative, which it may reorder.
 template <class Values>
 float quantile(Values& values, double share) {
+    constexpr std::size_t few = 32;
     const auto rank = static_cast<int>(share * (values.size() - 1));
-    if (values.size() <= 32) {  // counting has no branches to mispredict, and is faster
-        float found = 0;
-        for (const float value : values) {
-            int below = 0;
-            for (const float other : values) below += other < value;
-            found = std::max(found, value * (below <= rank));
+    if (values.size() <= few) {  // counting has no branches to mispredict, and is faster
+        std::array<float, few> padded;
+        std::fill(std::copy(values.begin(), values.end(), padded.begin()), padded.end(), HUGE_VALF);
+        std::array<std::int32_t, few> below{};
+        for (const float other : values) {
+            for (std::size_t i = 0; i < few; ++i)
+                below[i] += static_cast<std::int32_t>(other < padded[i]);
         }
+        float found = 0;
+        for (std::size_t i = 0; i < values.size(); ++i)
+            found = std::max(found, padded[i] * static_cast<float>(below[i] <= rank));
         return found;
     }
     const auto at = values.begin() + rank;
@@ -92,14 +99,29 @@ Survey survey(const float* input, std::size_t n, bool real) {
     return result;
 }
 
+void find_gaps(const float* input, std::size_t n, bool real, std::vector<Stretch>& gaps) {
+    const auto zero = [=](std::size_t i) {
+        return real ? input[i] == 0 : input[2 * i] == 0 && input[2 * i + 1] == 0;
+    };
+    for (std::size_t i = 0; i < n; i += shortest_gap) {
+        if (!zero(i)) continue;
+        Stretch gap{i, i + 1};
+        while (gap.first > 0 && zero(gap.first - 1)) --gap.first;
+        while (gap.stop < n && zero(gap.stop)) ++gap.stop;
+        if (gap.size() >= shortest_gap) gaps.push_back(gap);
+        i = gap.stop - 1;
+    }
+}
+
 }  // namespace
 
-Channels::Channels(const ChannelLayout& layout, bool robust)
+Channels::Channels(const ChannelLayout& layout, bool robust, bool gaps)
     : d_real(layout.real),
       d_robust(robust),
+      d_finds_gaps(gaps),
       d_planes(layout.channels, layout.samples),
       d_levels(layout.channels) {
-    for (auto& level : d_levels) level.run_power.resize(layout.samples / simd::run_length + 17);
+    for (auto& level : d_levels) level.run_power.resize(layout.samples / simd::run_length + 17, 1);
 }
 
 bool Channels::load(const float* const* inputs, std::size_t n) {
@@ -114,13 +136,63 @@ bool Channels::load(const float* const* inputs, std::size_t n) {
         const Plane x = d_planes[c];
         const auto mean = simd::split_samples(inputs[c], n, d_real, mode.value_or(0), gain, x);
         d_levels[c].unit = 1.0 / gain;
-        if (d_robust) {
+        d_levels[c].gaps.clear();
+        if (d_finds_gaps) find_gaps(inputs[c], n, d_real, d_levels[c].gaps);
+        if (!d_levels[c].gaps.empty()) {
+            centre_pieces(c, {});
+        } else if (d_robust) {
             normalise(x, mean, mode ? resolution_of(x) : 0, d_levels[c]);
         } else {
             simd::taper_samples(x, n, mean, 1, nullptr, 0, x);
         }
     }
     return true;
+}
+
+void Channels::centre_pieces(std::size_t channel, const std::vector<std::size_t>& steps) {
+    const Plane x = d_planes[channel];
+    Level& level = d_levels[channel];
+    for (std::size_t k = 0; k <= steps.size(); ++k) {
+        centre_piece(x, {k == 0 ? 0 : steps[k - 1], k == steps.size() ? d_samples : steps[k]},
+                     level.gaps);
+    }
+    normalise(x, 0, resolution_of(x), level);
+}
+
+void Channels::replace(std::size_t channel, const Complex* values, std::size_t n) {
+    d_samples = n;
+    const Plane x = d_planes[channel];
+    const auto mean =
+        simd::split_samples(reinterpret_cast<const float*>(values), n, false, 0, 1, x);
+    if (d_real) std::fill_n(x.im, n, 0.0F);
+    Level& level = d_levels[channel];
+    if (d_robust)
+        normalise(x, d_real ? mean.real() : mean, static_cast<float>(level.resolution), level);
+}
+
+/// Takes the median of I and of Q from the samples outside the gaps, and zeroes those inside.
+void Channels::centre_piece(Plane x, Stretch piece, const std::vector<Stretch>& gaps) {
+    for (float* part : {x.re, x.im}) {
+        std::vector<Stretch> live;
+        std::size_t next = piece.first;
+        for (const Stretch& gap : gaps) {
+            const std::size_t first = std::clamp(gap.first, next, piece.stop);
+            if (first > next) live.push_back({next, first});
+            next = std::clamp(gap.stop, next, piece.stop);
+            std::fill(part + first, part + next, 0.0F);
+        }
+        live.push_back({next, piece.stop});
+        d_scratch.clear();
+        for (const auto [first, stop] : live) {
+            d_scratch.insert(d_scratch.end(), part + first, part + stop);
+        }
+        if (d_scratch.empty()) continue;
+        const auto middle = d_scratch.begin() + static_cast<std::ptrdiff_t>(d_scratch.size() / 2);
+        std::nth_element(d_scratch.begin(), middle, d_scratch.end());
+        for (const auto [first, stop] : live) {
+            std::for_each(part + first, part + stop, [&](float& value) { value -= *middle; });
+        }
+    }
 }
 
 /// `x` is relative to its commonest value.
@@ -143,7 +215,7 @@ void Channels::normalise(Plane x, std::complex<float> mean, float resolution, Le
         simd::run_medians(x, d_samples, centre, level.run_power.data());
         d_scratch.assign(level.run_power.begin(), level.run_power.begin() + runs());
         power = std::max({quantile(d_scratch, 0.5), resolution, least_power});
-        const float rate = kernel_rate(score_kernel * power / median_power(d_real), d_real);
+        const float rate = kernel_rate(centre_kernel * power / median_power(d_real), d_real);
         const auto step = simd::kernel_mean(x, d_samples, centre, rate);
         centre += step;
         if (std::norm(step) < 0.1F * power) break;
@@ -155,6 +227,14 @@ void Channels::normalise(Plane x, std::complex<float> mean, float resolution, Le
     level.unit /= gain;
     level.resolution = resolution / variance;
     for (std::size_t r = 0; r < runs(); ++r) level.run_power[r] /= power;
+    level.usual_rise = least_rise;
+    const auto first = level.run_power.begin();
+    if (std::none_of(first, first + runs(), [](float run) { return run > least_rise; })) return;
+    d_scratch.clear();
+    for (std::size_t r = 0; r < runs(); r += runs() / 1024 + 1) d_scratch.push_back(first[r]);
+    // On a log scale the point of 1 in 300 is four times as far from the median as a quartile is.
+    const float spread = 1 / std::max(quantile(d_scratch, 0.25), 1 / most_rise);
+    level.usual_rise = std::clamp(spread * spread * spread * spread, least_rise, most_rise);
 }
 
 double Channels::run_variance(std::size_t channel, bool real) const {
@@ -163,33 +243,17 @@ double Channels::run_variance(std::size_t channel, bool real) const {
     return mean * median_power(d_real) / median_power(real);
 }
 
-void Channels::score(std::size_t channel, Plane out) {
-    const Plane x = d_planes[channel];
-    if (!d_robust) {
-        simd::taper_samples(x, d_samples, 0, 1, nullptr, 0, out);
-        return;
-    }
-    d_scratch.resize(runs());
-    for (std::size_t r = 0; r < runs(); ++r) {
-        const float power = d_levels[channel].run_power[r];
-        d_scratch[r] = power > score_ceiling ? std::sqrt(score_ceiling / power) : 1;
-    }
-    const float rate = kernel_rate(score_kernel, d_real);
-    const auto mean = simd::taper_samples(x, d_samples, 0, 1, d_scratch.data(), rate, out);
-    simd::taper_samples(out, d_samples, mean, 1, nullptr, 0, out);
-}
-
 double Channels::level_shared_bursts() {
     d_scratch.resize(runs());
     double kept = 0;
     for (std::size_t r = 0; r < runs(); ++r) {
-        float largest = covariance_ceiling, second = covariance_ceiling;
+        float largest = run_ceiling, second = run_ceiling;
         for (const auto& level : d_levels) {
             second = std::max(second, std::min(largest, level.run_power[r]));
             largest = std::max(largest, level.run_power[r]);
         }
-        kept += covariance_ceiling / second;
-        d_scratch[r] = std::sqrt(covariance_ceiling / second);
+        kept += run_ceiling / second;
+        d_scratch[r] = std::sqrt(run_ceiling / second);
     }
     kept /= runs();
     for (std::size_t c = 0; kept < 1 && c < count(); ++c) {

@@ -5,12 +5,25 @@
 
 namespace renyi::coherence {
 
+/// The most power, over the window's, that a run keeps. It is beyond the reach of steady noise,
+/// whose power must not be biased.
+inline constexpr float run_ceiling = 4;
+
+/// Samples from `first` up to `stop`.
+struct Stretch {
+    std::size_t first = 0;
+    std::size_t stop = 0;
+
+    std::size_t size() const { return stop - first; }
+};
+
 /// One window of every channel, each about its own centre and at a power near 1, so that what
 /// follows sees no gain, no DC and no overflow.
 class Channels {
 public:
     /// If `robust`, the centre and the power ignore outliers. If not, the centre is the mean.
-    Channels(const ChannelLayout& layout, bool robust);
+    /// With `gaps`, a run of exact zeros stands for lost samples, and is moved to the centre.
+    Channels(const ChannelLayout& layout, bool robust, bool gaps = false);
 
     /// Takes `n` samples of each channel, from 32 up to the layout's. False if one is not finite.
     bool load(const float* const* inputs, std::size_t n);
@@ -18,6 +31,7 @@ public:
     std::size_t count() const { return d_levels.size(); }
     std::size_t samples() const { return d_samples; }
     bool real() const { return d_real; }
+    bool robust() const { return d_robust; }
     const ChannelBuffers& planes() const { return d_planes; }
 
     /// What 1 in a channel's plane is in input units.
@@ -31,10 +45,20 @@ public:
     /// runs' medians, or the window's if more. It follows fading, but not scattered outliers.
     double run_variance(std::size_t channel, bool real) const;
 
-    /// Writes a channel's scores, with zero mean: its samples with strong runs turned down to the
-    /// window's level and with impulses tapered away by a Gaussian kernel. Unless robust, its
-    /// samples.
-    void score(std::size_t channel, Plane out);
+    /// Each run's median power over the window's. All 1 unless robust.
+    const float* run_power(std::size_t channel) const { return d_levels[channel].run_power.data(); }
+    /// What that reaches about once in 300 runs, to judge by how much the weaker runs vary.
+    float usual_rise(std::size_t channel) const { return d_levels[channel].usual_rise; }
+    std::size_t runs() const { return (d_samples + simd::run_length - 1) / simd::run_length; }
+
+    const std::vector<Stretch>& gaps(std::size_t channel) const { return d_levels[channel].gaps; }
+
+    /// Centres each piece of a channel on its own, where its DC steps at these rising positions.
+    void centre_pieces(std::size_t channel, const std::vector<std::size_t>& steps);
+
+    /// Puts `n` other values in place of a channel's, in the same units. If `n` is new, every
+    /// channel must be replaced.
+    void replace(std::size_t channel, const Complex* values, std::size_t n);
 
     /// Turns down, in all channels alike, each run that is strong in two or more, so that a shared
     /// burst is measured rather than rejected. Returns the mean power gain.
@@ -44,15 +68,18 @@ private:
     struct Level {
         double unit = 1;
         double resolution = 0;
-        std::vector<float> run_power;  ///< each run's median power over the window's
+        float usual_rise = 1;
+        std::vector<float> run_power;
+        std::vector<Stretch> gaps;
     };
 
     void normalise(Plane x, std::complex<float> mean, float resolution, Level& level);
     float resolution_of(Plane x);
-    std::size_t runs() const { return (d_samples + simd::run_length - 1) / simd::run_length; }
+    void centre_piece(Plane x, Stretch piece, const std::vector<Stretch>& gaps);
 
     bool d_real;
     bool d_robust;
+    bool d_finds_gaps;
     std::size_t d_samples = 0;
     ChannelBuffers d_planes;
     std::vector<Level> d_levels;

@@ -50,11 +50,17 @@ double potential(const Plane* x, std::size_t channels, const double* kernel, con
     return std::pow(std::max(sum, 1e-3) / count, pairs.real ? 2 : 1);
 }
 
+double total_power(Plane x, std::size_t n) {
+    double power = 0;
+    for (std::size_t i = 0; i < n; ++i) power += std::norm(std::complex<double>(x.re[i], x.im[i]));
+    return power;
+}
+
 /// Algorithm 1, with the kernel of (5.46), or of (5.49) for real data. 0 for a constant channel.
 double entropy_variance(Plane x, const Pairs& pairs) {
     constexpr double tolerance = 1e-3, least = 1e-20;
     const double width = pairs.real ? 1044 / std::pow(pairs.length(), 2) : 15 / pairs.length();
-    double variance = simd::cross_sums(x, x, pairs.samples).power_a / pairs.samples;
+    double variance = total_power(x, pairs.samples) / pairs.samples;
     for (int pass = 0; pass < 50 && variance > least; ++pass) {
         const double kernel = width * variance, previous = variance;
         variance = std::min(kernel / 2 * (1 / potential(&x, 1, &kernel, pairs) - 1), 1e30);

@@ -8,8 +8,8 @@
 #include <optional>
 #include <stdexcept>
 
-#include "core/coherence/correlation_test.h"
 #include "core/coherence/covariance.h"
+#include "core/coherence/detector.h"
 #include "core/coherence/entropy.h"
 #include "core/simd/flush_denormals.h"
 
@@ -62,8 +62,8 @@ void mark_invalid(CovarianceEstimate& estimate) {
 /// The channels of a window, and their covariance by the chosen method.
 class Covariance {
 public:
-    Covariance(const ChannelLayout& layout, CovarianceMethod method)
-        : channels(layout, method != CovarianceMethod::sample), d_method(method) {
+    Covariance(const ChannelLayout& layout, CovarianceMethod method, bool gaps = false)
+        : channels(layout, method != CovarianceMethod::sample, gaps), d_method(method) {
         if (method != CovarianceMethod::sample) d_weighted.emplace(layout);
     }
 
@@ -87,15 +87,45 @@ private:
     std::optional<coherence::WeightedCovariance> d_weighted;
 };
 
-double mean_msc(const std::vector<std::complex<double>>& covariance, std::size_t size) {
-    double sum = 0;
+double mean_msc(const std::vector<std::complex<double>>& covariance, std::size_t size,
+                const coherence::Detector& detector) {
+    double sum = 0, pairs = 0;
     for (std::size_t a = 1; a < size; ++a) {
         for (std::size_t b = 0; b < a; ++b) {
+            if (!detector.working(a) || !detector.working(b)) continue;
+            pairs += 1;
             const double powers = covariance[a * size + a].real() * covariance[b * size + b].real();
             if (powers > 0) sum += std::min(std::norm(covariance[a * size + b]) / powers, 1.0);
         }
     }
-    return 2 * sum / (size * (size - 1));
+    return pairs > 0 ? sum / pairs : 0;
+}
+
+void check_searches(const ChannelLayout& layout, const CoherenceOptions& options) {
+    require(options.max_frequency_offset >= 0 && options.max_frequency_offset <= 0.5,
+            "max_frequency_offset must be from 0 to 0.5 cycles per sample: divide Hz by the sample "
+            "rate");
+    for (const auto [low, high] : options.exclude) {
+        require(low >= -0.5 && low <= high && high <= 0.5,
+                "exclude must hold bands (low, high) within -0.5 to 0.5 cycles per sample: divide "
+                "Hz by the sample rate");
+    }
+    require(options.method == CovarianceMethod::weighted ||
+                (options.max_frequency_offset == 0 && options.exclude.empty()),
+            "max_frequency_offset and exclude need the method 'weighted'");
+    if (options.max_frequency_offset == 0) return;
+    require(!layout.real, "max_frequency_offset needs complex samples");
+    // The search multiplies every sample at every delay, which takes seconds at this size.
+    require(options.max_delay * layout.samples <= std::int64_t{1} << 30,
+            "with max_frequency_offset, max_delay times the window must be at most 2^30");
+}
+
+/// A real signal's negative frequencies mirror its positive ones.
+CoherenceOptions with_mirror_bands(CoherenceOptions options, bool real) {
+    for (std::size_t k = real ? options.exclude.size() : 0; k-- > 0;) {
+        options.exclude.push_back({-options.exclude[k][1], -options.exclude[k][0]});
+    }
+    return options;
 }
 
 }  // namespace
@@ -153,39 +183,47 @@ void check_coherence(const ChannelLayout& layout, const CoherenceOptions& option
     }
     require(options.method != CovarianceMethod::entropy || options.max_delay == 0,
             "method 'entropy' has no delay search: max_delay must be 0");
+    if (options.reference < 0 || options.reference >= layout.channels) {
+        throw std::invalid_argument("reference must be a channel from 0 to " +
+                                    to_string(layout.channels - 1) + ", not " +
+                                    to_string(options.reference));
+    }
+    check_searches(layout, options);
     group_of_channels(layout.channels, options);
 }
 
 struct CoherenceEstimator::State {
     State(const ChannelLayout& layout, CoherenceOptions settings)
         : layout(layout),
-          options(std::move(settings)),
+          options(with_mirror_bands(std::move(settings), layout.real)),
           group(group_of_channels(layout.channels, options)),
-          covariance(layout, options.method) {
-        if (options.method != CovarianceMethod::entropy) {
-            test.emplace(layout, group, options.max_delay,
-                         options.method == CovarianceMethod::sample);
-        }
+          covariance(layout, options.method, options.method != CovarianceMethod::sample),
+          detector(layout, options, group) {
         result.covariance.resize(layout.channels * layout.channels);
     }
 
-    /// Loads the stretch that all channels share once their delays are taken out.
-    void align(const float* const* inputs) {
-        const auto [earliest, latest] =
-            std::minmax_element(result.delay.begin(), result.delay.end());
-        if (*earliest == *latest) return;
-        std::array<const float*, max_channels> aligned{};
-        for (std::size_t c = 0; c < group.size(); ++c) {
-            aligned[c] = inputs[c] + (result.delay[c] - *earliest) * (layout.real ? 1 : 2);
+    /// Sets the figures per channel to what they are where nothing is measured.
+    void clear() {
+        for (const auto& [name, figure] : coherence_channel_figures) {
+            (result.*figure).assign(group.size(), result.valid ? 0 : NAN);
         }
-        covariance.channels.load(aligned.data(), layout.samples - (*latest - *earliest));
+        result.delay.assign(group.size(), 0);
+        result.channel_detected.assign(group.size(), false);
+        result.bands.clear();
+        result.reference = options.reference;
+        result.detected = false;
+        if (!result.valid) return;
+        for (auto* errors : {&result.phase_std, &result.delay_std, &result.frequency_std}) {
+            errors->assign(group.size(), HUGE_VAL);
+        }
     }
 
     ChannelLayout layout;
     CoherenceOptions options;
     std::vector<std::size_t> group;
     Covariance covariance;
-    std::optional<coherence::CorrelationTest> test;
+    coherence::Detector detector;
+    coherence::Aligner aligner;
     CoherenceEstimate result;
 };
 
@@ -198,36 +236,45 @@ CoherenceEstimator::~CoherenceEstimator() = default;
 
 const CoherenceEstimate& CoherenceEstimator::estimate(const float* const* channels) {
     const simd::FlushDenormals flush;
-    auto& [layout, options, group, covariance, test, result] = *d_state;
+    auto& [layout, options, group, covariance, detector, aligner, result] = *d_state;
     const std::size_t size = group.size();
-    result.delay.assign(size, 0);
-    result.phase.assign(size, NAN);
     result.valid = covariance.channels.load(channels, layout.samples);
+    d_state->clear();
     if (!result.valid) {
         mark_invalid(result);
+        result.status = CoherenceStatus::invalid;
         result.msc = result.generalized_coherence = result.pvalue = NAN;
-        result.detected = false;
         return result;
     }
 
-    if (test) result.pvalue = test->run(covariance.channels, result.delay);
-    d_state->align(channels);
+    detector.run(covariance.channels, result);
+    // The entropy method's p-value is that of the channels as they came.
+    const bool entropy = options.method == CovarianceMethod::entropy;
+    const double spread = entropy ? 0
+                                  : aligner.run(covariance.channels, channels, result.delay,
+                                                detector.alignments(), options.exclude);
     const bool weighted = options.method == CovarianceMethod::weighted;
     const double kept = weighted ? covariance.channels.level_shared_bursts() : 1;
     covariance.estimate(result);
-    result.rejected_fraction = 1 - kept * (1 - result.rejected_fraction);
-    if (!test) {
+    result.rejected_fraction =
+        std::max(1 - kept * (1 - result.rejected_fraction) / (1 - spread), 0.0);
+    if (entropy) {
         result.pvalue =
             coherence::entropy_pvalue(covariance.entropy_msc, layout.samples, layout.real);
     }
 
-    result.msc = mean_msc(result.covariance, size);
+    result.msc = mean_msc(result.covariance, size, detector);
     result.generalized_coherence = coherence::generalized_coherence(result.covariance, group);
-    for (std::size_t c = 0; c < size; ++c) {
-        // Adding zero clears negative zeros, which would give -pi, or pi for a silent channel.
-        result.phase[c] = std::arg(result.covariance[c * size] + std::complex(0.0, 0.0));
-    }
     result.detected = result.pvalue <= options.pfa && result.msc >= options.min_msc;
+    const auto reference = static_cast<std::size_t>(result.reference);
+    for (std::size_t c = 0; c < size; ++c) {
+        result.channel_detected[c] = result.detected && (entropy || result.channel_detected[c]);
+        if (std::isfinite(result.phase_std[c])) continue;
+        // Adding zero clears negative zeros, which would give -pi, or pi for a silent channel.
+        result.phase[c] =
+            std::arg(result.covariance[c * size + reference] + std::complex(0.0, 0.0));
+    }
+    result.phase_std[reference] = result.delay_std[reference] = result.frequency_std[reference] = 0;
     return result;
 }
 

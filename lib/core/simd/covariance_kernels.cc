@@ -10,7 +10,7 @@
 // foreach_target.h must come first.
 #include <hwy/highway.h>
 
-#include "core/simd/math-inl.h"
+#include "core/simd/sums-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace renyi::simd::HWY_NAMESPACE {
@@ -18,49 +18,8 @@ namespace {
 
 constexpr float sample_limit = 1e15F;
 
-HWY_INLINE std::size_t lanes() {
-    return hn::Lanes(Floats());
-}
-
 HWY_INLINE Vec limited(Vec value) {
     return hn::Min(hn::Max(value, splat(-sample_limit)), splat(sample_limit));
-}
-
-/// Zeroes the lanes past the end, where the vector starts at sample `i` of `n`.
-HWY_INLINE Vec within(Vec value, std::size_t i, std::size_t n) {
-    if (HWY_LIKELY(i + lanes() <= n)) return value;
-    return hn::IfThenElseZero(hn::FirstN(Floats(), n - i), value);
-}
-
-/// Calls add(i, sums...) for each vector of `n` samples, with `Count` running sums out of six.
-/// They move to double precision often enough that long windows lose nothing.
-template <std::size_t Count, class Add>
-HWY_INLINE std::array<double, Count> sum_over(std::size_t n, const Add& add) {
-    constexpr std::size_t stretch = 1024;
-    std::array<double, Count> sums{};
-    for (std::size_t first = 0; first < n; first += stretch) {
-        Vec a = splat(0), b = a, c = a, d = a, e = a, f = a;
-        const std::size_t end = std::min(n, first + stretch);
-        for (std::size_t i = first; i < end; i += lanes()) {
-            if constexpr (Count == 1) add(i, a);
-            if constexpr (Count == 2) add(i, a, b);
-            if constexpr (Count == 3) add(i, a, b, c);
-            if constexpr (Count == 6) add(i, a, b, c, d, e, f);
-        }
-        sums[0] += total(a);
-        if constexpr (Count > 1) sums[1] += total(b);
-        if constexpr (Count > 2) sums[2] += total(c);
-        if constexpr (Count > 3) sums[3] += total(d);
-        if constexpr (Count > 4) sums[4] += total(e);
-        if constexpr (Count > 5) sums[5] += total(f);
-    }
-    return sums;
-}
-
-/// (re, im) += a conj(b).
-HWY_INLINE void add_product(Vec a_re, Vec a_im, Vec b_re, Vec b_im, Vec& re, Vec& im) {
-    re = hn::MulAdd(a_re, b_re, hn::MulAdd(a_im, b_im, re));
-    im = hn::NegMulAdd(a_re, b_im, hn::MulAdd(a_im, b_re, im));
 }
 
 /// Batcher's odd-even merge sort of one run, as pairs of positions to put in order.
@@ -139,15 +98,6 @@ std::complex<float> SplitSamples(const float* input, std::size_t n, bool real,
     return {float(sums[0] / n), float(sums[1] / n)};
 }
 
-void InterleaveSamples(Plane x, std::size_t n, std::complex<float>* out) {
-    std::size_t i = 0;
-    for (; i + lanes() <= n; i += lanes()) {
-        hn::StoreInterleaved2(load(x.re + i), load(x.im + i), Floats(),
-                              reinterpret_cast<float*>(out + i));
-    }
-    for (; i < n; ++i) out[i] = {x.re[i], x.im[i]};
-}
-
 void RunMedians(Plane x, std::size_t n, std::complex<float> centre, float* out) {
     static constexpr auto network = sorting_network();
     const std::size_t runs = (n + run_length - 1) / run_length;
@@ -215,21 +165,6 @@ std::complex<float> TaperSamples(Plane x, std::size_t n, std::complex<float> cen
     return {float(sums[0] / n), float(sums[1] / n)};
 }
 
-void SumCross(Plane a, Plane b, std::size_t n, CrossSums& out) {
-    const auto sums = sum_over<6>(n, [&](std::size_t i, Vec& re, Vec& im, Vec& power_a,
-                                         Vec& power_b, Vec& both, Vec& squares) HWY_ATTR {
-        const Vec a_re = within(load(a.re + i), i, n), a_im = within(load(a.im + i), i, n);
-        const Vec b_re = within(load(b.re + i), i, n), b_im = within(load(b.im + i), i, n);
-        add_product(a_re, a_im, b_re, b_im, re, im);
-        power_a = hn::Add(power_a, norm(a_re, a_im));
-        power_b = hn::Add(power_b, norm(b_re, b_im));
-        const Vec product = hn::Mul(norm(a_re, a_im), norm(b_re, b_im));
-        both = hn::Add(both, product);
-        squares = hn::MulAdd(product, product, squares);
-    });
-    out = {{sums[0], sums[1]}, sums[2], sums[3], sums[4], sums[5]};
-}
-
 double Impropriety(Plane x, std::size_t n) {
     const auto sums = sum_over<3>(n, [&](std::size_t i, Vec& ii, Vec& qq, Vec& iq) HWY_ATTR {
         const Vec re = within(load(x.re + i), i, n), im = within(load(x.im + i), i, n);
@@ -240,39 +175,6 @@ double Impropriety(Plane x, std::size_t n) {
     const double power = sums[0] + sums[1];
     return power > 0 ? std::sqrt(std::norm(std::complex(sums[0] - sums[1], 2 * sums[2]))) / power
                      : 0;
-}
-
-void CrossProducts(Plane a, Plane b, std::size_t n, std::complex<float> offset, Plane out) {
-    for (std::size_t i = 0; i < n; i += lanes()) {
-        Vec re = splat(-offset.real()), im = splat(-offset.imag());
-        add_product(load(a.re + i), load(a.im + i), load(b.re + i), load(b.im + i), re, im);
-        store(re, out.re + i);
-        store(im, out.im + i);
-    }
-}
-
-void SubtractScaled(Plane a, Plane b, std::size_t n, std::complex<float> factor) {
-    for (std::size_t i = 0; i < n; i += lanes()) {
-        Vec re = load(a.re + i), im = load(a.im + i);
-        add_product(load(b.re + i), load(b.im + i), splat(-factor.real()), splat(factor.imag()), re,
-                    im);
-        store(re, a.re + i);
-        store(im, a.im + i);
-    }
-}
-
-void AddBandPowers(const std::complex<float>* spectrum, std::size_t bands, std::size_t width,
-                   double* sums) {
-    for (std::size_t band = 0; band < bands; ++band) {
-        const auto* parts = reinterpret_cast<const float*>(spectrum + band * width);
-        Vec power = splat(0);
-        std::size_t i = 0;
-        for (; i + lanes() <= 2 * width; i += lanes()) {
-            power = hn::MulAdd(load(parts + i), load(parts + i), power);
-        }
-        sums[band] += total(power);
-        for (; i < 2 * width; ++i) sums[band] += parts[i] * parts[i];
-    }
 }
 
 void WeightedMoments(const Plane* x, std::size_t channels, std::size_t n,
@@ -324,16 +226,11 @@ namespace renyi::simd {
 
 HWY_EXPORT(PeakMagnitude);
 HWY_EXPORT(SplitSamples);
-HWY_EXPORT(InterleaveSamples);
 HWY_EXPORT(RunMedians);
 HWY_EXPORT(CountZeros);
 HWY_EXPORT(KernelMean);
 HWY_EXPORT(TaperSamples);
-HWY_EXPORT(SumCross);
 HWY_EXPORT(Impropriety);
-HWY_EXPORT(CrossProducts);
-HWY_EXPORT(SubtractScaled);
-HWY_EXPORT(AddBandPowers);
 HWY_EXPORT(WeightedMoments);
 
 float peak_magnitude(const float* values, std::size_t count) {
@@ -343,10 +240,6 @@ float peak_magnitude(const float* values, std::size_t count) {
 std::complex<float> split_samples(const float* input, std::size_t n, bool real,
                                   std::complex<float> centre, float gain, Plane out) {
     return HWY_DYNAMIC_DISPATCH(SplitSamples)(input, n, real, centre, gain, out);
-}
-
-void interleave_samples(Plane x, std::size_t n, std::complex<float>* out) {
-    HWY_DYNAMIC_DISPATCH(InterleaveSamples)(x, n, out);
 }
 
 void run_medians(Plane x, std::size_t n, std::complex<float> centre, float* out) {
@@ -366,27 +259,8 @@ std::complex<float> taper_samples(Plane x, std::size_t n, std::complex<float> ce
     return HWY_DYNAMIC_DISPATCH(TaperSamples)(x, n, centre, gain, run_gains, rate, out);
 }
 
-CrossSums cross_sums(Plane a, Plane b, std::size_t n) {
-    CrossSums sums{};
-    HWY_DYNAMIC_DISPATCH(SumCross)(a, b, n, sums);
-    return sums;
-}
-
 double impropriety(Plane x, std::size_t n) {
     return HWY_DYNAMIC_DISPATCH(Impropriety)(x, n);
-}
-
-void cross_products(Plane a, Plane b, std::size_t n, std::complex<float> offset, Plane out) {
-    HWY_DYNAMIC_DISPATCH(CrossProducts)(a, b, n, offset, out);
-}
-
-void subtract_scaled(Plane a, Plane b, std::size_t n, std::complex<float> factor) {
-    HWY_DYNAMIC_DISPATCH(SubtractScaled)(a, b, n, factor);
-}
-
-void add_band_powers(const std::complex<float>* spectrum, std::size_t bands, std::size_t width,
-                     double* sums) {
-    HWY_DYNAMIC_DISPATCH(AddBandPowers)(spectrum, bands, width, sums);
 }
 
 void weighted_moments(const Plane* x, std::size_t channels, std::size_t n,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// The per-sample loops of the covariance and coherence estimators.
+// The per-sample loops of the covariance estimator.
 #pragma once
 
 #include <renyi/coherence.h>
@@ -30,8 +30,6 @@ float peak_magnitude(const float* values, std::size_t count);
 std::complex<float> split_samples(const float* input, std::size_t n, bool real,
                                   std::complex<float> centre, float gain, Plane out);
 
-void interleave_samples(Plane x, std::size_t n, std::complex<float>* out);
-
 /// For each of the ceil(n / run_length) runs, the upper median of |x - centre|^2.
 /// The last run is the last `run_length` samples. `out` needs 16 floats of padding.
 void run_medians(Plane x, std::size_t n, std::complex<float> centre, float* out);
@@ -47,27 +45,8 @@ std::complex<float> kernel_mean(Plane x, std::size_t n, std::complex<float> cent
 std::complex<float> taper_samples(Plane x, std::size_t n, std::complex<float> centre, float gain,
                                   const float* run_gains, float rate, Plane out);
 
-struct CrossSums {
-    std::complex<double> product;  ///< a conj(b)
-    double power_a;
-    double power_b;
-    double power_product;  ///< |a|^2 |b|^2
-    double power_product_squared;
-};
-CrossSums cross_sums(Plane a, Plane b, std::size_t n);
-
 /// |sum x^2| / sum |x|^2: 0 for circular noise and 1 for real samples. 0 for silence.
 double impropriety(Plane x, std::size_t n);
-
-/// out = a conj(b) - offset.
-void cross_products(Plane a, Plane b, std::size_t n, std::complex<float> offset, Plane out);
-
-/// a -= factor * b.
-void subtract_scaled(Plane a, Plane b, std::size_t n, std::complex<float> factor);
-
-/// Adds to each of `bands` sums the power of its `width` bins.
-void add_band_powers(const std::complex<float>* spectrum, std::size_t bands, std::size_t width,
-                     double* sums);
 
 /// A sample's weight as a function of q, the squared length of its whitened vector.
 enum class Weight : std::uint8_t {

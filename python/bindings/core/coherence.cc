@@ -61,35 +61,57 @@ void covariance_rows(const std::vector<py::buffer>& channels, bool real, const s
     }
 }
 
-/// Each row of `figures` gets the MSC, the generalized coherence, the rejected fraction, the
-/// p-value, whether it is detected, the phases and the delays.
+/// Each row of `figures` gets the coherence figures, the status, whether it is detected, the
+/// reference, the number of bands, and the bands. Each of `per_channel` gets the channel figures,
+/// the delays, and whether each channel is detected.
 void coherence_rows(const std::vector<py::buffer>& channels, bool real, const std::string& method,
                     double pfa, double min_msc, std::int64_t max_delay,
                     const std::vector<std::vector<std::int64_t>>& groups,
-                    const py::buffer& covariance, const py::buffer& figures) {
+                    double max_frequency_offset, std::int64_t reference,
+                    const std::vector<Band>& exclude, const py::buffer& covariance,
+                    const py::buffer& figures, const py::buffer& per_channel) {
     ChannelRows rows(channels, real);
     const Array<std::complex<double>> matrices(covariance, 3);
-    const Array<double> table(figures, 2);
+    const Array<double> table(figures, 2), channel_table(per_channel, 3);
     auto* matrix = rows.checked(matrices, channels.size() * channels.size());
-    double* next = rows.checked(table, 5 + 2 * channels.size());
+    double* next = rows.checked(table, coherence_figures.size() + 4 + 2 * max_bands);
+    double* each =
+        rows.checked(channel_table, (coherence_channel_figures.size() + 2) * channels.size());
     const py::gil_scoped_release release;
-    CoherenceEstimator estimator(rows.layout,
-                                 {pfa, min_msc, covariance_method(method), max_delay, groups});
+    CoherenceEstimator estimator(rows.layout, {pfa, min_msc, covariance_method(method), max_delay,
+                                               groups, max_frequency_offset, reference, exclude});
     for (std::size_t row = 0; row < rows.size(); ++row) {
         const auto& result = estimator.estimate(rows[row]);
         matrix = std::copy(result.covariance.begin(), result.covariance.end(), matrix);
-        for (const double figure :
-             {result.msc, result.generalized_coherence, result.rejected_fraction, result.pvalue,
-              double(result.detected)}) {
-            *next++ = figure;
+        for (const auto& [name, figure] : coherence_figures) *next++ = result.*figure;
+        for (const double value : {double(result.status), double(result.detected),
+                                   double(result.reference), double(result.bands.size())}) {
+            *next++ = value;
         }
-        next = std::copy(result.phase.begin(), result.phase.end(), next);
-        next = std::copy(result.delay.begin(), result.delay.end(), next);
+        for (const Band& band : result.bands) next = std::copy(band.begin(), band.end(), next);
+        next = std::fill_n(next, 2 * (max_bands - result.bands.size()), NAN);
+        for (const auto& [name, figure] : coherence_channel_figures) {
+            each = std::copy((result.*figure).begin(), (result.*figure).end(), each);
+        }
+        each = std::copy(result.delay.begin(), result.delay.end(), each);
+        each = std::copy(result.channel_detected.begin(), result.channel_detected.end(), each);
     }
+}
+
+template <class Fields>
+std::vector<std::string> names_of(const Fields& fields) {
+    std::vector<std::string> names;
+    names.reserve(fields.size());
+    for (const auto& field : fields) names.emplace_back(field.first);
+    return names;
 }
 
 const Binder coherence_binder([](py::module_& module) {
     module.attr("max_channels") = max_channels;
+    module.attr("max_bands") = max_bands;
+    module.attr("coherence_statuses") = coherence_status_names;
+    module.attr("coherence_figures") = names_of(coherence_figures);
+    module.attr("coherence_channel_figures") = names_of(coherence_channel_figures);
     module.def("covariance", &covariance_rows);
     module.def("coherence", &coherence_rows);
 });

@@ -106,7 +106,7 @@ def _plot_doppler(
     axes.set_ylabel(f"Doppler (Hz) about\n{about}")
 
 
-def plot_coherence(path: str, summary: dict[str, Any], log: Log) -> None:
+def plot_coherence(path: str, summary: dict[str, Any], log: Log, channels: list[int]) -> None:
     """The MSC against time, over each channel's phase in the windows with a detection."""
     figure = Figure(figsize=(9, 5.5), layout="constrained")
     top, bottom = figure.subplots(2, sharex=True)
@@ -116,11 +116,13 @@ def plot_coherence(path: str, summary: dict[str, Any], log: Log) -> None:
     top.plot(time[detected], msc[detected], ".C3", ms=4, label="detected")
     top.set(ylabel="MSC", ylim=(0, None))
     top.grid(alpha=0.3)
-    for i in range(1, summary["channels"]):
+    for i in channels:
         phase = np.degrees(log[f"phase_{i}"][drawn])
         bottom.plot(time[detected], phase[detected], ".", ms=4, label=f"channel {i}")
     bottom.set(
-        ylabel="Phase over channel 0 (degrees)", ylim=(-185, 185), yticks=range(-180, 181, 90)
+        ylabel=f"Phase over channel {summary['reference']} (degrees)",
+        ylim=(-185, 185),
+        yticks=range(-180, 181, 90),
     )
     for axes in (top, bottom):
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=6, frameon=False)

@@ -1,6 +1,7 @@
 """`gr-renyi coherence`: whether the channels of a recording share a signal."""
 
 import argparse
+import math
 import warnings
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
@@ -10,13 +11,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._coherence import coherence
+from .._coherence import CoherenceResult, coherence
+from .._coherence.pool import CoherencePool
+from .._coherence.starts import find_starts, lined_up, with_head
 from .._recordings import BLOCK, Recording, open_recording
 from .._windows import Windows, windows_of
 from . import _options
-from ._report import Log, median, show, tally, with_progress
+from ._report import Z95, Log, median, show, tally, with_progress
 
 _FIGURES = ("msc", "generalized_coherence", "rejected_fraction")
+_PER_CHANNEL = ("phase", "delay", "fractional_delay", "delay_std", "phase_std", "channel_detected")
+_IN_HZ = ("frequency_offset", "frequency_std")
+_MAX_START = 1 << 19
+
+
+def _band(text: str) -> tuple[float, float]:
+    low, _, high = text.partition(":")
+    band = _options.frequency(low), _options.frequency(high or low)
+    if band[0] > band[1]:
+        raise argparse.ArgumentTypeError(f"{text!r} must have its lower frequency first")
+    return band
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,6 +70,35 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="samples to search either way for each channel's delay (default: 0)",
     )
     test.add_argument(
+        "--max-start",
+        type=_options.count,
+        metavar="N",
+        help="samples by which the recordings may start apart; they are lined up first "
+        f"(default: {_MAX_START}, or 0 for a pipe)",
+    )
+    test.add_argument(
+        "--max-frequency-offset",
+        type=_options.frequency,
+        default=0.0,
+        metavar="HZ",
+        help="how far to search either way for each channel's frequency offset (default: 0)",
+    )
+    test.add_argument(
+        "--reference",
+        type=_options.count,
+        default=0,
+        metavar="K",
+        help="the channel that delays, phases and frequencies are measured from (default: 0)",
+    )
+    test.add_argument(
+        "--exclude",
+        type=_band,
+        action="append",
+        default=[],
+        metavar="HZ[:HZ]",
+        help="a spur or a band to leave out, from the centre frequency; may be repeated",
+    )
+    test.add_argument(
         "--method",
         type=str.lower,
         choices=("weighted", "entropy", "sample"),
@@ -79,44 +122,81 @@ def run(args: argparse.Namespace) -> int:
     ]
     _options.check_outputs(args, recordings)
     channels, real, sample_rate = _shared_layout(recordings, args.sample_rate)
+    settings = _settings(args, channels, real, sample_rate)
     cutter = Windows(args.window, 0, np.float32 if real else np.complex64, channels)
-    shortest = min((r.length for r in recordings if r.length is not None), default=None)
-    blocks = (block.T for block in with_progress(_side_by_side(recordings, channels), shortest))
-    others = [f"{kind}_{i}" for kind in ("phase", "delay") for i in range(1, channels)]
-    with Log(args.csv, sample_rate, (*_FIGURES, "detected", *others), ("status",)) as log:
-        for offsets, windows in windows_of(blocks, cutter):
+    lengths = [r.length for r in recordings if r.length is not None]
+    side_by_side = with_progress(_side_by_side(recordings, channels), min(lengths, default=None))
+    blocks: Iterator[NDArray] = (block.T for block in side_by_side)
+    reach = args.max_start
+    if reach is None:
+        reach = _MAX_START if len(lengths) == len(recordings) else 0
+    starts = np.zeros(channels, int)
+    if reach:
+        head, blocks = with_head(blocks, max(2 * reach, args.window))
+        reach = min(reach, head.shape[1] // 2)
+        if head.shape[1] >= 2 * _core.min_window:
+            offset = args.max_frequency_offset > 0
+            starts = find_starts(head, reach, args.reference, settings["exclude"], offset)
+        starts[abs(starts) <= args.max_delay] = 0  # The windows find these themselves.
+
+    others = [c for c in range(channels) if c != args.reference]
+    kept = (*_FIGURES, "detected", *(f"phase_{c}" for c in others))
+    pool = CoherencePool(channels, args.reference)
+    with Log(args.csv, sample_rate, kept, ("status",)) as log:
+        for offsets, windows in windows_of(lined_up(blocks, starts), cutter):
             if windows.shape[-1] < _core.min_window:
                 raise ValueError(
                     f"the recording is too short: it has {windows.shape[-1]} samples per channel, "
                     f"and a window needs {_core.min_window}"
                 )
-            result = coherence(
-                windows,
-                pfa=args.pfa,
-                method=args.method,
-                max_delay=args.max_delay,
-                min_msc=args.min_msc,
-                nan_policy="propagate",
-            )
-            names = (*_FIGURES, "pvalue", "detected", "status")
-            columns = {name: getattr(result, name) for name in names}
-            columns.update(zip(others, [*result.phase.T[1:], *result.delay.T[1:]], strict=True))
-            log.add(offsets, columns)
+            result = coherence(windows, **settings, nan_policy="propagate")
+            pool.add(result)
+            in_hz = _IN_HZ if args.max_frequency_offset else ()
+            log.add(offsets, _columns(result, others, starts, dict.fromkeys(in_hz, sample_rate)))
     summary = {
         "files": [recording.name for recording in recordings],
-        **_summary(log, channels),
+        **_summary(log, pool, starts, sample_rate or 1, args.pfa),
         "channels": channels,
         "real": real,
         "pfa": args.pfa,
         "sample_rate": sample_rate,
         "window": args.window,
     }
-    show(args, summary, _lines(summary, args.max_delay > 0))
+    show(args, summary, _lines(summary, args, reach))
     if args.plot:
         from ._plots import plot_coherence
 
-        plot_coherence(args.plot, summary, log)
+        plot_coherence(args.plot, summary, log, [c for c in others if c != summary["reference"]])
     return 0
+
+
+def _settings(
+    args: argparse.Namespace, channels: int, real: bool, sample_rate: float | None
+) -> dict[str, Any]:
+    """The arguments of `coherence`. Without a sample rate, frequencies are in cycles per sample."""
+    rate = sample_rate or 1
+    for flag, values in (
+        ("--max-frequency-offset", [args.max_frequency_offset]),
+        ("--exclude", args.exclude),
+    ):
+        if np.any(np.abs(values) > rate / 2):
+            raise ValueError(
+                f"{flag} must be within half the sample rate, {rate / 2:.10g} Hz"
+                if sample_rate
+                else f"{flag} is in Hz, so it needs --sample-rate"
+            )
+    if (args.max_start or 0) > _core.max_window // 2:
+        raise ValueError(f"--max-start must be at most {_core.max_window // 2}")
+    settings = {
+        name: getattr(args, name) for name in ("pfa", "method", "max_delay", "min_msc", "reference")
+    }
+    settings["max_frequency_offset"] = args.max_frequency_offset / rate
+    settings["exclude"] = np.divide(args.exclude, rate)
+    # An empty batch checks them before any reading.
+    coherence(
+        np.empty((0, channels, args.window), np.float32 if real else np.complex64), **settings
+    )
+    return settings
 
 
 def _shared_layout(
@@ -151,35 +231,124 @@ def _side_by_side(recordings: Sequence[Recording], channels: int) -> Iterator[ND
             return
 
 
-def _summary(log: Log, channels: int) -> dict[str, Any]:
-    detected = log["detected"]
-    summary: dict[str, Any] = {name: median(log[name]) for name in _FIGURES}
-    summary |= {"detected": int(detected.sum()), "phase": None, "delay": None}
-    if detected.any():
-        turns = [np.exp(1j * log[f"phase_{i}"][detected]).sum() for i in range(1, channels)]
-        summary["phase"] = [0.0, *np.angle(turns).tolist()]
-        summary["delay"] = [0.0, *(median(log[f"delay_{i}"][detected]) for i in range(1, channels))]
-    statuses = {status: log.counts["status"][status] for status in ("ok", "invalid")}
-    return summary | {"windows": log.windows, "statuses": statuses}
+def _columns(
+    result: CoherenceResult, others: list[int], starts: NDArray, rates: dict[str, float | None]
+) -> dict[str, NDArray]:
+    """The CSV's columns. `rates` names the frequencies to add, with the rate that scales each."""
+    columns = {name: getattr(result, name) for name in (*_FIGURES, "pvalue", "detected", "status")}
+    figures = {name: getattr(result, name) for name in _PER_CHANNEL}
+    figures |= {name: getattr(result, name) * (rate or 1) for name, rate in rates.items()}
+    for name in "delay", "fractional_delay":
+        figures[name] = figures[name] + starts - starts[result.reference, None]
+    columns |= {f"{name}_{c}": values[:, c] for name, values in figures.items() for c in others}
+    return columns | {"reference": result.reference}
 
 
-def _lines(summary: dict[str, Any], with_delay: bool) -> Iterator[tuple[str, str]]:
+def _summary(
+    log: Log, pool: CoherencePool, starts: NDArray, rate: float, pfa: float
+) -> dict[str, Any]:
+    # Chance passes its mean by four standard deviations once in hundreds of runs, or less.
+    chance = log.windows * pfa + 4 * math.sqrt(log.windows * pfa)
+    figures = pool.figures(chance)
+    starts = starts - starts[figures["reference"]]
+    delays = np.add(figures["fractional_delay"], starts)
+    figures |= {"fractional_delay": delays.tolist(), "delay": (np.rint(delays) + 0.0).tolist()}
+    figures |= {name: np.multiply(figures[name], rate).tolist() for name in (*_IN_HZ, "bands")}
+    detected = int(log["detected"].sum())
+    if detected <= chance:
+        figures |= dict.fromkeys({*_PER_CHANNEL, *_IN_HZ} - {"channel_detected"})
+    return {
+        **{name: median(log[name]) for name in _FIGURES},
+        "detected": detected,
+        **figures,
+        "start": starts.tolist(),
+        "windows": log.windows,
+        "statuses": {status: log.counts["status"][status] for status in _core.coherence_statuses},
+    }
+
+
+def _with_error(value: float, error: float) -> str:
+    """With the half-width of a 95% interval, to two digits of that."""
+    digits = min(max(1 - math.floor(math.log10(Z95 * error)), 0), 9) if error > 0 else 1
+    return f"{value:+.{digits}f} ± {Z95 * error:.{digits}f}"
+
+
+def _channel_text(summary: dict[str, Any], c: int, unit: str) -> str:
+    shared = f"shares the signal in {summary['channel_detected'][c]} windows"
+    if c == summary["reference"]:
+        return f"the reference; {shared}"
+    delay, delay_std, phase, phase_std, offset, offset_std = (
+        summary[name][c]
+        for name in ("fractional_delay", "delay_std", "phase", "phase_std", *_IN_HZ)
+    )
+    if math.isnan(delay):
+        return (
+            f"not measured; {shared}"
+            if summary["channel_detected"][c]
+            else "does not share the signal"
+        )
+    parts = [
+        f"delay {_with_error(delay, delay_std)} samples"
+        if math.isfinite(delay_std)
+        else "delay not measured",
+        "phase not steady"
+        if math.isnan(phase)
+        else f"phase {_with_error(math.degrees(phase), math.degrees(phase_std))} degrees",
+    ]
+    if math.isfinite(offset):
+        parts.append(f"frequency {_with_error(offset, offset_std)} {unit}")
+    return f"{', '.join(parts)}; {shared}"
+
+
+def _lines(
+    summary: dict[str, Any], args: argparse.Namespace, reach: int
+) -> Iterator[tuple[str, str]]:
     yield "Files", ", ".join(summary["files"])
     yield "Channels", f"{summary['channels']}, {'real' if summary['real'] else 'complex'}"
-    valid = summary["statuses"]["ok"]
+    statuses = summary["statuses"]
+    valid = summary["windows"] - statuses["invalid"]
+    chance = valid * summary["pfa"]
     if valid:
         yield "MSC", f"{summary['msc']:.4f}, the median of the windows"
         if summary["channels"] > 2:
             yield "Generalized", f"{summary['generalized_coherence']:.4f}"
-        chance = f"chance alone gives {valid * summary['pfa']:.2g}"
-        yield "Detected", f"in {summary['detected']} of {valid} windows; {chance}"
+        yield (
+            "Detected",
+            f"in {summary['detected']} of {valid} windows; chance alone gives {chance:.2g}",
+        )
     else:
         yield "MSC", "no reading"
-    if summary["detected"]:
-        degrees = ", ".join(f"{phase:.1f}" for phase in np.degrees(summary["phase"]))
-        yield "Phase", f"{degrees} degrees ahead of channel 0"
-        if with_delay:
-            yield "Delay", ", ".join(f"{d:g}" for d in summary["delay"]) + " samples behind it"
-    yield "Windows", tally(summary["statuses"])
+    if summary["phase"]:
+        unit = "Hz" if summary["sample_rate"] else "cycles per sample"
+        for c in range(summary["channels"]):
+            yield f"Channel {c}", _channel_text(summary, c, unit)
+        if summary["bands"]:
+            bands = ", ".join(f"{low:.5g} to {high:.5g}" for low, high in summary["bands"])
+            yield "Bands", f"{bands} {unit}"
+    yield "Windows", tally(statuses)
+    for note in _notes(summary, args):
+        yield "Note", note
+    if valid and not summary["phase"]:
+        yield "Try", ", ".join(_things_to_try(summary, args, reach))
+
+
+def _notes(summary: dict[str, Any], args: argparse.Namespace) -> Iterator[str]:
+    if summary["reference"] != args.reference:
+        yield f"channel {args.reference} lacks the signal, so channel {summary['reference']} is the reference"
+    if any(summary["start"]):
+        yield f"the channels were lined up by {', '.join(map(str, summary['start']))} samples first"
+    for c, count in enumerate(summary["disagreeing"]):
+        if count > 0.02 * summary["detected"]:
+            yield f"channel {c} has another delay in {count} windows, which are left out: see --csv"
+    if summary["statuses"]["too_short"]:
+        yield "a window that is too_short holds too few independent samples: raise --window"
     if summary["statuses"]["invalid"]:
-        yield "Note", "an invalid window holds a sample that is NaN or infinite"
+        yield "an invalid window holds a sample that is NaN or infinite"
+
+
+def _things_to_try(summary: dict[str, Any], args: argparse.Namespace, reach: int) -> Iterator[str]:
+    yield "a longer --window for a weak signal"
+    if not any(summary["start"]):
+        yield f"--max-start and longer recordings if they may start over {reach} samples apart"
+    if not summary["real"] and not args.max_frequency_offset:
+        yield "--max-frequency-offset if the receivers do not share an oscillator"

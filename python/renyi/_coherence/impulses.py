@@ -1,4 +1,4 @@
-"""Welch's coherence of two channels, with impulses treated as missing samples.
+"""Welch's spectra of two channels, with impulses treated as missing samples.
 
 Zeroing an impulse would smear every strong signal over the band and lower the MSC. So the spectra
 and the missing samples are estimated in turn, each from the other (expectation-maximisation).
@@ -9,8 +9,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft, signal
 
+from .._fft import power
+from .welch import Welch, stretches
+
 # The squared distance from the centre, in variances, that 1e-4 of Gaussian samples exceed.
 _COMPLEX_CUT, _REAL_CUT = 9.2, 15.1
+_BEYOND_CUT = 1e-4
 # A prediction error counts as an impulse at this many times the median error.
 _SURPRISE = 16
 _ROUNDS = 5
@@ -20,8 +24,8 @@ _FILLED = 1e-3
 # A round that changes the spectra by less than this share is the last. Only the missing samples
 # carry the change into the next round, which would be several times smaller.
 _SETTLED = 0.1
-# Samples per channel that are transformed at a time, so that they stay in the cache.
-_STRETCH = 16384
+# An impulse can hide under a signal only if the other samples predict all but this share of it.
+_UNPREDICTED = 0.25
 
 
 def _probes(x: NDArray) -> NDArray:
@@ -30,30 +34,6 @@ def _probes(x: NDArray) -> NDArray:
     if n <= count:
         return x
     return x[..., (np.arange(count) * (5**0.5 - 1) / 2 % 1 * n).astype(int)]
-
-
-def _stretches(segments: NDArray) -> list[slice]:
-    count = max(_STRETCH // segments.shape[-1], 1)
-    return [slice(first, first + count) for first in range(0, segments.shape[1], count)]
-
-
-def _welch(x: NDArray, nperseg: int) -> NDArray:
-    """The 2 x 2 spectral matrix at each frequency; its mean over them is the covariance."""
-    window = signal.windows.hann(nperseg, sym=False)
-    taper = window.astype(x.dtype)
-    segments = sliding_window_view(x, nperseg, axis=-1)[:, :: nperseg - nperseg // 2]
-    own, ab = np.zeros((2, 2 * nperseg)), np.zeros(nperseg, complex)
-    for stretch in _stretches(segments):
-        part = segments[:, stretch] - segments[:, stretch].mean(axis=-1, keepdims=True)
-        part *= taper
-        a, b = spectra = fft.fft(part, overwrite_x=True)
-        parts = spectra.view(np.float32)
-        own += np.einsum("csf,csf->cf", parts, parts)
-        a *= np.conjugate(b, out=b)
-        ab += a.sum(axis=0)
-    aa, bb = own[:, ::2] + own[:, 1::2]
-    scale = segments.shape[1] * np.sum(window**2)
-    return np.array([[aa, ab], [ab.conj(), bb]]).transpose(2, 0, 1) / scale
 
 
 def _lags(bins: int) -> NDArray:
@@ -91,7 +71,7 @@ class _Precision:
         padded = np.pad(x, [(0, 0), (reach, reach + -x.shape[1] % step)])
         segments = sliding_window_view(padded, size, axis=-1)[:, ::step]
         out = np.empty((2, segments.shape[1], step), x.dtype)
-        for stretch in _stretches(segments):
+        for stretch in stretches(segments):
             spectra = fft.fft(segments[:, stretch])
             crossed = self._response[[0, 1], [1, 0]] * spectra[::-1]
             spectra *= self._response[[0, 1], [0, 1]]
@@ -146,43 +126,54 @@ def _unpredicted(missing: NDArray, at_zero: NDArray) -> NDArray:
     return (both * np.linalg.inv(at_zero) + np.diag(alone / at_zero.diagonal())) / missing.shape[1]
 
 
-def _without_impulses(pair: NDArray, powers: NDArray) -> tuple[NDArray, NDArray]:
-    """The channels about their centres at unit power, with their impulses zeroed, and where."""
-    real = pair.dtype.kind != "c"
-    x, missing = np.empty_like(pair), np.empty(pair.shape, bool)
-    for channel, power, out, holes in zip(pair, powers, x, missing, strict=True):
-        reach = np.sqrt((_REAL_CUT if real else _COMPLEX_CUT) * power)
-        probes = _probes(channel).astype(float if real else complex)
-        centre = np.median(probes) if real else np.median(probes.real) + 1j * np.median(probes.imag)
-        # The median of a two-level signal is one of its levels, so centre again on the mean.
-        for _ in range(2):
-            near = abs(probes - centre) <= reach
-            centre += np.sum(probes[near] - centre) / max(near.sum(), 1)
-        wide = np.subtract(channel, centre, dtype=probes.dtype)
-        wide *= 1 / np.sqrt(power)
-        with np.errstate(over="ignore"):  # what overflows is an impulse
-            out[:] = wide
-            holes[:] = abs(out) > reach / np.sqrt(power)
-        out[holes] = 0
-    return x, missing
+def standardised(channel: NDArray, variance: float) -> tuple[NDArray, NDArray]:
+    """A channel about its centre at unit power, and where it has outliers.
+
+    If those are no more and no larger than in Gaussian noise, it has none.
+    """
+    real = channel.dtype.kind != "c"
+    cut = _REAL_CUT if real else _COMPLEX_CUT
+    probes = _probes(channel).astype(float if real else complex)
+    centre = np.median(probes) if real else np.median(probes.real) + 1j * np.median(probes.imag)
+    # The median of a two-level signal is one of its levels, so centre again on the mean.
+    for _ in range(2):
+        near = abs(probes - centre) <= np.sqrt(cut * variance)
+        centre += np.sum(probes[near] - centre) / max(near.sum(), 1)
+    with np.errstate(over="ignore", invalid="ignore"):  # what overflows is an impulse
+        x = channel - channel.dtype.type(centre)
+        x.view(np.float32)[...] /= np.float32(np.sqrt(variance))
+        powers = power(x)
+    outliers = np.flatnonzero(powers > cut)
+    expected = _BEYOND_CUT * len(x)
+    if len(outliers) <= 2 * expected + 3 and np.all(powers[outliers] < 2 * cut):
+        outliers = outliers[:0]
+    return x, outliers
 
 
-def robust_msc(pair: NDArray, powers: NDArray, nperseg: int) -> NDArray:
-    """The two-sided MSC of finite samples of shape (2, n), whose robust variances are `powers`."""
-    if not powers.all():
-        return np.zeros(nperseg)
-    x, missing = _without_impulses(pair, powers)
-    samples = x.shape[1]
-    spectra = _welch(x, nperseg)
-    smooth = _smoothed(spectra, samples)
+def could_hide_impulses(spectra: NDArray, samples: int) -> bool:
+    """Whether a pair with these spectra, of unit power, is predictable enough for that."""
+    inverse = np.linalg.inv(_smoothed(spectra, samples))
+    return bool(inverse.mean(axis=0).diagonal().real.max() * _UNPREDICTED > 1)
+
+
+def filled_spectra(pair: NDArray, outliers: list[NDArray], welch: Welch) -> NDArray:
+    """The spectra of two `standardised` channels, whose impulses it fills in."""
+    missing = np.zeros(pair.shape, bool)
+    for holes, at in zip(missing, outliers, strict=True):
+        holes[at] = True
+    pair[missing] = 0
+    samples, model = pair.shape[1], Welch.hann(len(welch.window))
+    smooth = _smoothed(model(pair), samples)
     for _ in range(_ROUNDS):
         inverse = np.linalg.inv(smooth)
-        precision = _Precision(inverse, samples, x.dtype.kind != "c")
-        missing[:, _replace_surprises(x, _fill(x, missing, precision), precision.at_zero)] = True
-        spectra = _welch(x, nperseg) + _unpredicted(missing, precision.at_zero)
+        precision = _Precision(inverse, samples, pair.dtype.kind != "c")
+        errors = _fill(pair, missing, precision)
+        missing[:, _replace_surprises(pair, errors, precision.at_zero)] = True
+        unpredicted = _unpredicted(missing, precision.at_zero)
+        spectra = model(pair) + unpredicted
         smooth = _smoothed(spectra, samples)
         change = inverse @ smooth - np.eye(2)
         if abs(np.einsum("fab,fba->f", change, change)).max() < 2 * _SETTLED**2:
             break
-    product = np.maximum((spectra[:, 0, 0] * spectra[:, 1, 1]).real, np.finfo(float).tiny)
-    return np.minimum(abs(spectra[:, 0, 1]) ** 2 / product, 1)
+    same = welch.hop == model.hop and np.allclose(welch.window, model.window)
+    return spectra if same else welch(pair) + unpredicted
