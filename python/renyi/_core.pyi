@@ -53,7 +53,7 @@ def coherence(
     arg6: Sequence[Sequence[int]],
     arg7: float,
     arg8: int,
-    arg9: Sequence[Sequence[float[2]]],
+    arg9: Sequence[Sequence[float]],
     arg10: NDArray,
     arg11: NDArray,
     arg12: NDArray,

@@ -18,13 +18,13 @@ _PAIRS = {
 _AGREEMENT = 4
 # Phases whose mean vector is shorter than this have no mean worth the name.
 _STEADY = 0.5
-# A band is listed if this share of the windows with a detection hold it, on a grid of so many steps.
+# A band is listed if this share of the detections hold it, on a grid of so many steps.
 _COMMON, _STEPS = 0.25, 1 << 14
 _UNKNOWN = math.nan, math.nan
 
 
 def _mean(values: NDArray, errors: NDArray) -> tuple[float, float]:
-    """The weighted mean, and its error from the windows' own errors or scatter, whichever is more."""
+    """The weighted mean, and its error from the windows' errors or scatter, whichever is more."""
     weights = 1 / np.maximum(errors, 1e-12) ** 2
     weights /= weights.sum()
     mean = weights @ values

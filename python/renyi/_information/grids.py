@@ -36,8 +36,8 @@ def _cells(x: NDArray, fineness: float) -> NDArray:
 def _on_grid(x: NDArray, y: NDArray, first: NDArray) -> tuple[float, float] | None:
     """1 + SMI, and the most that samples without a partner could add; None if they are many.
 
-    The first is the mean of 1 / P(x's cell), over pairs in one cell of y that are in one cell of x too.
-    The two of a pair come from different halves, so that neighbours in time add nothing.
+    The first is the mean of 1 / P(x's cell), over pairs in one cell of y that are in one cell of
+    x too. The two of a pair come from different halves, so that neighbours in time add nothing.
     """
     x, y = sorted((x, y), key=np.max)
     _, example, joint = np.unique(x * len(y) + y, return_index=True, return_inverse=True)
