@@ -4,8 +4,8 @@
 namespace renyi::coherence {
 namespace {
 
-/// An estimate this many standard errors from 0 is no chance: 1 in 2000.
-constexpr double significant = 3.5;
+/// An estimate this many standard errors from 0 is no chance: 1 in 16,000.
+constexpr double significant = 4;
 /// A delay that is known this well, in samples, rounds to the right whole number.
 constexpr double sharp_delay = 0.15;
 /// Once the window is known to hold a signal, a pair is fitted if its own p-value is below this.

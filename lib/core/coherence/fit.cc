@@ -17,6 +17,8 @@ constexpr double finest_scatter = 1e-12;
 constexpr std::size_t time_steps = 64;
 /// The least RMS width, in bins, and the fewest bins of equal weight that give a delay.
 constexpr double narrowest_spread = 3, fewest_bins = 14;
+/// At that width the window takes about this share off the delay.
+constexpr double window_pull = 0.3;
 /// Bins each side of a tone that follow it over time.
 constexpr std::size_t tone_bins = 16;
 
@@ -84,16 +86,20 @@ const Fit& PairFit::run(const Spectrum& a, const Spectrum& b, const Lead& lead,
         power_of_two_within(static_cast<double>(cells_of(lead.band, 1).size()) / 16, 1, 16);
     const Stretch first = cells_of(lead.band, cell);
     take_cells(cell);
+    d_levels.resize(a.flat() && b.flat() ? 0 : d_sums.size());
+    for (std::size_t j = 0; j < d_levels.size(); ++j) {
+        d_levels[j] = std::sqrt(a.level(j * cell / grid.block) * b.level(j * cell / grid.block));
+    }
     d_weights.assign(d_sums.size(), 0);
     std::fill(d_weights.data() + first.first, d_weights.data() + first.stop, 1);
-    climb();
+    climb(0.2);
     for (int round = 0; round < most_rounds; ++round) {
         const double before = d_delay;
         if (stale()) take_cells(cell);
-        d_bands = d_support.find(d_sums, d_cross, cells_of({-0.5, 0.5}, cell));
+        d_bands = d_support.find(d_sums, d_cross, d_levels, cells_of({-0.5, 0.5}, cell));
         if (d_bands.empty()) d_bands.push_back(first);
         weigh(d_bands);
-        climb();
+        climb(0);
         measure_errors();
         if (std::abs(d_delay - before) < 2 * d_fit.delay.error) break;
     }
@@ -234,8 +240,9 @@ void PairFit::list_bands(const std::vector<Stretch>& bands) {
     }
 }
 
-/// Newton's method on the size of the weighted sum. It leaves d_sums turned to match.
-void PairFit::climb() {
+/// Newton's method on the size of the weighted sum. It leaves d_sums turned to match, and makes no
+/// move of less than `near_enough` radians.
+void PairFit::climb(double near_enough) {
     double total = 0, first = 0, second = 0;
     for (std::size_t j = 0; j < d_sums.size(); ++j) {
         const double weight = d_weights[j] * d_cross.power(j), x = d_cross.angle(j);
@@ -252,6 +259,7 @@ void PairFit::climb() {
         // Half a radian at the signal's RMS width stays within the peak.
         const double move = width > 1e-6 ? std::clamp(-line.slope, -0.5 / width, 0.5 / width) : 0;
         const double phase = std::arg(line.sum) + move * line.centre;
+        if (std::abs(move) * width + std::abs(phase) < near_enough) return;
         auto turn = std::polar(1.0, move * d_cross.angle(0) - phase);
         const auto step = std::polar(1.0, move * d_cross.angle_step());
         for (auto& sum : d_sums) {
@@ -299,6 +307,9 @@ void PairFit::measure_errors() {
     if (weights * weights * static_cast<double>(d_cross.cell()) < fewest_bins * squares) return;
     d_fit.delay.error = std::sqrt(factor * delay_variance) / line.curvature;
     d_fit.spread = std::sqrt(line.curvature / line.sum.real());
+    // The window's own width pulls the delay towards that at which the spectra were taken.
+    const double pull = window_pull * std::pow(least_spread / d_fit.spread, 2);
+    d_fit.delay.error = std::hypot(d_fit.delay.error, pull * d_delay);
 }
 
 /// The same line over time gives the frequency. If the products are `uneven`, their scatter about

@@ -48,7 +48,7 @@ private:
     void take_cells(std::size_t cell);
     void weigh(const std::vector<Stretch>& bands);
     void list_bands(const std::vector<Stretch>& bands);
-    void climb();
+    void climb(double near_enough);
     void measure_errors();
     void follow_over_time(bool uneven);
     Stretch cells_of(Band band, std::size_t cell) const;
@@ -65,7 +65,7 @@ private:
     CrossSpectrum d_cross;
     std::vector<std::complex<double>> d_sums;
     std::vector<double> d_weights, d_scatters;
-    std::vector<float> d_bin_weights;
+    std::vector<float> d_levels, d_bin_weights;
     Support d_support;
     std::vector<Stretch> d_bands;
     TimeProducts d_time;

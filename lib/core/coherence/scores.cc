@@ -30,8 +30,17 @@ simd::Kept Scores::blank(const Channels& channels, std::size_t channel, bool on_
         return simd::blank_samples(x, d_size, d_gains.data(), d_levels.data(), HUGE_VALF,
                                    d_values.data());
     const float scale = tail_scale(channels.real(), on_one_axis);
-    d_impulse_share = simd::count_above(x, d_size, d_levels.data(), scale * impulse_power) /
-                      static_cast<double>(d_size);
+    // A long window is sampled, in stretches that are spread over it.
+    constexpr std::size_t stretch = 256 * simd::run_length, most_stretches = 16;
+    const std::size_t hop = stretch * (d_size / (stretch * most_stretches) + 1);
+    double impulses = 0, counted = 0;
+    for (std::size_t first = 0; first < d_size; first += hop) {
+        const std::size_t count = std::min(stretch, d_size - first);
+        impulses += simd::count_above(x.from(first), count, &d_levels[first / simd::run_length],
+                                      scale * impulse_power);
+        counted += count;
+    }
+    d_impulse_share = impulses / counted;
     const double cut =
         std::clamp<double>(std::log(10 / d_impulse_share), lowest_cut, impulse_power);
     return simd::blank_samples(x, d_size, d_gains.data(), d_levels.data(), scale * cut,

@@ -6,11 +6,18 @@ namespace {
 
 /// Chance makes a cut, or a band, in about one cross-spectrum out of e^this.
 constexpr double rarity = 6;
+/// A chance band far from a true one would tilt the fit, so beside one that has this much more
+/// evidence, every band must have it.
+constexpr double extra_evidence = 5;
+/// The end of a band is noise, unless it shows otherwise, where its level falls by this factor.
+constexpr float quiet_end = 4;
 
 }  // namespace
 
 const std::vector<Stretch>& Support::find(const std::vector<std::complex<double>>& sums,
-                                          const CrossSpectrum& cross, Stretch span) {
+                                          const CrossSpectrum& cross,
+                                          const std::vector<float>& levels, Stretch span) {
+    d_levels = &levels;
     d_before.resize(sums.size() + 1);
     Totals total{};
     for (std::size_t j = 0; j < sums.size(); ++j) {
@@ -23,6 +30,10 @@ const std::vector<Stretch>& Support::find(const std::vector<std::complex<double>
     d_threshold = std::log1p(static_cast<double>(span.size() * cross.cell()) / 16) + rarity;
     d_shared.clear();
     split(span);
+    const auto weak = [&](Stretch cells) { return evidence(cells) < d_threshold + extra_evidence; };
+    if (!std::all_of(d_shared.begin(), d_shared.end(), weak)) {
+        d_shared.erase(std::remove_if(d_shared.begin(), d_shared.end(), weak), d_shared.end());
+    }
     return d_shared;
 }
 
@@ -31,10 +42,40 @@ Support::Totals Support::totals(Stretch cells) const {
     return {high.sum - low.sum, high.variance - low.variance};
 }
 
-/// Cuts out the stretch that differs most from the rest, and goes on in the three pieces.
-void Support::split(Stretch cells) {
+double Support::evidence(Stretch cells) const {
     const Totals all = totals(cells);
-    if (all.variance == 0) return;
+    return all.variance > 0 ? std::norm(all.sum) / all.variance : 0;
+}
+
+/// Cuts out a stretch that differs from the rest, and goes on in the three pieces.
+void Support::split(Stretch cells) {
+    if (totals(cells).variance == 0) return;
+    Stretch inner = most_different(cells);
+    if (inner.size() == 0) {
+        if (evidence(cells) <= d_threshold) return;
+        inner = without_quiet_ends(cells);
+    }
+    if (inner.size() == cells.size()) return d_shared.push_back(cells);
+    split({cells.first, inner.first});
+    split(inner);
+    split({inner.stop, cells.stop});
+}
+
+/// Against the upper quartile of the levels, so that a spur or a hump within the band is no matter.
+Stretch Support::without_quiet_ends(Stretch cells) const {
+    if (d_levels->empty()) return cells;
+    const float* levels = d_levels->data();
+    std::vector<float> ordered(levels + cells.first, levels + cells.stop);
+    const auto quartile = ordered.begin() + static_cast<std::ptrdiff_t>(3 * ordered.size() / 4);
+    std::nth_element(ordered.begin(), quartile, ordered.end());
+    while (quiet_end * levels[cells.first] < *quartile) ++cells.first;
+    while (quiet_end * levels[cells.stop - 1] < *quartile) --cells.stop;
+    return cells;
+}
+
+/// Nothing, unless its coherence differs from the rest by more than chance.
+Stretch Support::most_different(Stretch cells) const {
+    const Totals all = totals(cells);
     const auto mean = all.sum / all.variance;
     Stretch best;
     double most = d_threshold / 2;
@@ -55,14 +96,7 @@ void Support::split(Stretch cells) {
         for (std::size_t first = cells.first; first < best.stop; ++first) offer({first, best.stop});
         for (std::size_t stop = cells.stop; stop > best.first; --stop) offer({best.first, stop});
     }
-    if (most > d_threshold) {
-        for (const Stretch piece :
-             {Stretch{cells.first, best.first}, best, Stretch{best.stop, cells.stop}}) {
-            split(piece);
-        }
-    } else if (std::norm(all.sum) > d_threshold * all.variance) {
-        d_shared.push_back(cells);
-    }
+    return most > d_threshold ? best : Stretch{};
 }
 
 }  // namespace renyi::coherence
