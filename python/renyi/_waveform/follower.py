@@ -110,6 +110,7 @@ class Follower:
         """Takes the symbol rate that another has found, and keeps the samples that are held."""
         if tuning := self.tuning.at_rate(other.tuning.baud):
             self._adopt(self.receiver.tuned(tuning))
+            self._may_be_audio = tuning.real
 
     def read_all(self, blocks: Iterable[NDArray]) -> Iterator[list[Window]]:
         """The windows of a whole recording, some at a time. There is at least one."""

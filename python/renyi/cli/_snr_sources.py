@@ -147,7 +147,7 @@ class WaveformSource:
             follower = Follower(args.constellation, tuning, lists_others=True)
             blocks = blocks if found else map(self._remember, blocks)
             for windows, now in follow(follower, args.constellation, blocks, args.window):
-                if now is not None and (meter.on_terminal or args.csv is None):
+                if now is not None:
                     meter.show(now)
                 if windows:
                     yield self._batch(windows, capture.start, band, shown=now is not None)
