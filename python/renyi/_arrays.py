@@ -1,6 +1,7 @@
 """Checks and layout that every array call shares."""
 
 import os
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal
@@ -9,6 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 NanPolicy = Literal["raise", "propagate"]
+_BRIEF = 2**19
+"""The core takes well under a second over so many samples, and cannot be interrupted in them."""
+_PIECE = 2**21
+"""A thread that has been abandoned ends after about so many samples, or one row."""
+_own = threading.local()
 
 
 def _hides_values(x: object) -> bool:
@@ -78,16 +84,48 @@ def shaped(values: NDArray, batch: tuple[int, ...]) -> Any:
     return values.item() if values.ndim == 0 else values
 
 
-def in_parallel(work: Callable[[slice], None], rows: int, workers: int) -> None:
-    """Call `work` on slices that cover `rows` rows, on `workers` threads (-1: one per core)."""
+def in_parallel(work: Callable[[slice], None], rows: int, workers: int, length: int = 0) -> None:
+    """Call `work` on slices that cover `rows` rows, on `workers` threads (-1: one per core).
+
+    `length` is the samples of a row that go to the core in one call. Python handles a signal only
+    between calls, so long ones get a thread of their own, which an interrupt abandons.
+    """
     if workers == -1:
         workers = os.cpu_count() or 1
     if workers < 1:
         raise ValueError(f"workers must be at least 1, or -1 for every core, not {workers}")
-    if workers == 1 or rows < 2:
+    if (workers == 1 or rows < 2) and rows * length <= _BRIEF:
         work(slice(0, rows))
         return
     # Several pieces per thread even out rows of unequal cost.
-    step = -(-rows // (workers * min(8, rows // 64 + 1)))
-    with ThreadPoolExecutor(workers) as pool:
-        list(pool.map(work, (slice(i, i + step) for i in range(0, rows, step))))
+    step = rows if workers == 1 else -(-rows // (workers * min(8, rows // 64 + 1)))
+    step = max(min(step, _PIECE // max(length, 1)), 1)
+    starts, stop = iter(range(0, rows, step)), threading.Event()
+    errors: list[BaseException] = []
+
+    def run() -> None:
+        _own.stop = stop
+        try:
+            for start in starts:
+                raise_if_abandoned()
+                work(slice(start, start + step))
+        except BaseException as error:
+            errors.append(error)
+            stop.set()
+
+    threads = [threading.Thread(target=run, daemon=True) for _ in range(min(workers, rows))]
+    try:
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+    finally:
+        stop.set()
+    if errors:
+        raise errors[0]
+
+
+def raise_if_abandoned() -> None:
+    """Ends a thread of `in_parallel` for which nobody waits any more."""
+    if hasattr(_own, "stop") and _own.stop.is_set():
+        raise KeyboardInterrupt

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._arrays import require_finite, single_precision
+from .._arrays import in_parallel, require_finite, single_precision
 from .blind import symbols_of
 from .fields import Impairment
 from .result import SnrResult, with_gain
@@ -114,7 +114,9 @@ def _fitted(
     fill: Callable[[NDArray, NDArray], tuple], count: int, read: Callable[[Any], SnrResult]
 ) -> SymbolFit:
     table, tracks = new_table(1), np.empty((4, count), np.complex64)
-    powers, thermal_snr_db, checks = fill(table, tracks)
+    found: list[tuple] = []
+    in_parallel(lambda _: found.append(fill(table, tracks)), 1, 1, count)
+    powers, thermal_snr_db, checks = found[0]
     tracks.flags.writeable = False
     terms = zip(Impairment, powers, strict=True)
     return SymbolFit(

@@ -39,7 +39,7 @@ def filled_table(windows: NDArray, make_fill: Callable[[], Fill], workers: int) 
                 with np.errstate(over="ignore"):
                     table[these, _POWERS] *= (scale * scale)[:, None]
 
-    in_parallel(work, len(windows), workers)
+    in_parallel(work, len(windows), workers, windows.shape[-1])
     return table
 
 

@@ -5,6 +5,9 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
+from collections.abc import Iterator
+from .._arrays import raise_if_abandoned
+from .._signals.stream import CHUNK
 from .._modulations.result import WaveformResult, pooled
 from .._modulations.tuning import CLOCK_ERROR, Tuning
 from .._snr.result import READINGS
@@ -14,9 +17,15 @@ _PULL_IN = 0.2
 """A centre this many symbol rates off may be why a signal was missed."""
 
 
+def _blocks(samples: NDArray) -> Iterator[NDArray]:
+    for start in range(0, len(samples), CHUNK):
+        raise_if_abandoned()
+        yield samples[start : start + CHUNK]
+
+
 def read_recording(samples: NDArray, constellation: Any, tuning: Tuning) -> WaveformResult:
     """One result for complex64 or float32 samples. Its status and its cause are enums."""
-    batches = Follower(constellation, tuning).read_all([samples])
+    batches = Follower(constellation, tuning).read_all(_blocks(samples))
     return pooled([window.result for windows in batches for window in windows])
 
 
