@@ -2,10 +2,12 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -98,7 +100,31 @@ def limits(path: Path) -> None:
     print(f"| 2 GB at 4 samples per symbol, all `auto` | {rate:.1f} MS/s, {megabytes:.0f} MB |")
 
 
+def live(_: Path) -> None:
+    """The meter's lines by the wall clock, from the start of the command and of the signal."""
+    print(
+        "\n| 48 kS/s pipe, all `auto` | First reading | Longest wait | Ctrl-C |\n|---|---|---|---|"
+    )
+    for sent, baud in (("qpsk", 9600), ("bpsk", 1200)):
+        blocks = waveform(sent, 12, 10 * baud, 48000 // baud, offset=0.1)[:480_000].reshape(500, -1)
+        line = ["gr-renyi", "snr", "-", "--sample-rate", "48k", "--symbol-rate", "auto"]
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        with subprocess.Popen(line, bufsize=0, **pipes) as process, ThreadPoolExecutor(1) as pool:
+            start = time.perf_counter()
+            stamps = (time.perf_counter() for text in process.stderr if b"+/-" in text)
+            shown = pool.submit(list, stamps)
+            for i, block in enumerate(blocks, 1):
+                time.sleep(max(start + i / 50 - time.perf_counter(), 0))
+                process.stdin.write(block.tobytes())
+            process.send_signal(signal.SIGINT)
+            ending = call_seconds(process.wait, time.perf_counter)
+            first, *waits = np.diff([start, *shown.result()])
+        print(
+            f"| {sent.upper()}, {baud} Bd | {first:.2f} s | {max(waits):.2f} s | {ending:.2f} s |"
+        )
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        for table in (waveforms, limits):
+        for table in (waveforms, limits, live):
             table(Path(folder) / "samples.cf32")

@@ -3,7 +3,6 @@
 import os
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal
 
 import numpy as np
@@ -12,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 NanPolicy = Literal["raise", "propagate"]
 _BRIEF = 2**19
 """The core takes well under a second over so many samples, and cannot be interrupted in them."""
-_PIECE = 2**21
+_PIECE = 2**20
 """A thread that has been abandoned ends after about so many samples, or one row."""
 _own = threading.local()
 
@@ -113,7 +112,8 @@ def in_parallel(work: Callable[[slice], None], rows: int, workers: int, length: 
             errors.append(error)
             stop.set()
 
-    threads = [threading.Thread(target=run, daemon=True) for _ in range(min(workers, rows))]
+    # No daemons: one that came back from the core as Python exits would abort the process.
+    threads = [threading.Thread(target=run) for _ in range(min(workers, rows))]
     try:
         for thread in threads:
             thread.start()

@@ -121,8 +121,10 @@ def open_audio(name: str, path: Path | None, seekable: bool, kind: str, iq: bool
                 yield from decode(name, fill, layout, count)
         else:
             with soundfile.SoundFile(source) if seekable else file as fresh:
-                for block in _read_coded(name, fresh, count, seekable):
-                    yield block.view(np.complex64) if iq else block
+                trickles = prompt and not seekable
+                for block in _read_coded(name, fresh, _SIP if trickles else count, seekable):
+                    block = block.view(np.complex64) if iq else block
+                    yield from (block, block[:0]) if trickles else (block,)
 
     def describe() -> dict[str, Any]:
         if layout is None or layout.width == 3:

@@ -1,15 +1,15 @@
 """One result for a whole recording, and the signal that the user's settings missed."""
 
 import dataclasses
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from collections.abc import Iterator
 from .._arrays import raise_if_abandoned
-from .._signals.stream import CHUNK
 from .._modulations.result import WaveformResult, pooled
 from .._modulations.tuning import CLOCK_ERROR, Tuning
+from .._signals.stream import CHUNK
 from .._snr.result import READINGS
 from .follower import Follower
 

@@ -1,10 +1,13 @@
 """From the windows' results to CSV rows and a summary."""
 
 import argparse
+import contextlib
 import csv
 import json
 import math
+import signal
 import sys
+import threading
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,7 +28,8 @@ INTERRUPTED = "interrupted: the results cover what was read"
 class Samples:
     """The chosen channel, `size` samples at a time, in stretches without a retune or a gap.
 
-    An interrupt while it waits ends the input, so that what is held can still be read.
+    An interrupt ends the input, so that what is held can still be read. A pipe cannot be read
+    again, so there the first interrupt lets the work in hand finish too.
     """
 
     def __init__(self, recording: Recording, size: int, progress: bool = True) -> None:
@@ -39,14 +43,40 @@ class Samples:
         recording, count = self._recording, 0
         blocks = recording.blocks(self._size, prompt=True)
         try:
-            for block in with_progress(blocks, recording.length) if self._progress else blocks:
-                count += len(block)
-                yield np.ascontiguousarray(block[:, recording.channel])
+            with _deferred_interrupts(recording.length is None) as interrupts:
+                for block in with_progress(blocks, recording.length) if self._progress else blocks:
+                    count += len(block)
+                    yield np.ascontiguousarray(block[:, recording.channel])
+                    if interrupts:
+                        break
+            if interrupts:
+                raise KeyboardInterrupt
         except KeyboardInterrupt:
             if not count:
                 raise
             self.interrupted = True
             warnings.warn(INTERRUPTED, stacklevel=1)
+
+
+@contextlib.contextmanager
+def _deferred_interrupts(wanted: bool) -> Iterator[list[int]]:
+    """Gives a list that notes the first Ctrl-C. The second acts as usual."""
+    noted: list[int] = []
+    usual = signal.default_int_handler
+    in_main = threading.current_thread() is threading.main_thread()
+    if not (wanted and in_main and signal.getsignal(signal.SIGINT) is usual):
+        yield noted
+        return
+
+    def note(number: int, _: object) -> None:
+        noted.append(number)
+        signal.signal(number, usual)
+
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield noted
+    finally:
+        signal.signal(signal.SIGINT, usual)
 
 
 def with_progress(blocks: Iterable[NDArray], length: int | None) -> Iterator[NDArray]:
