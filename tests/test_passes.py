@@ -55,6 +55,9 @@ def test_flags_give_the_frequency_and_the_time(command, summary):
     )
     assert out["signals"][0]["frequency_hz"] == pytest.approx(10_368_123_480, abs=100)
     assert out["signals"][0]["utc"] == "2026-01-31T23:00:00.000Z"
+    summary("survey", GQRX, "--frequency", "1G", "--annotate", "a.sigmf-meta")
+    again = summary("snr", "a.sigmf-meta", *BAUD)
+    assert (again["tuned_hz"], again["start_utc"]) == (1e9, "2026-01-31T12:00:00.000Z")
     assert "436980800 to 437019200 Hz" in command("snr", GQRX, *BAUD, "--center", "438M")[2]
     assert "+10500" in command("snr", GQRX, *BAUD, "--frequency", "10k", "--center", "10.5k")[2]
 

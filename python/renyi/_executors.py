@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import logging
 import multiprocessing
 import numbers
 import os
@@ -42,7 +43,7 @@ def _on_one_thread(work: Callable[..., Any], *arguments: Any) -> Any:
 def local_dask(workers: int | None = None) -> Iterator[Executor]:
     """The executor of a new Dask cluster on this machine, which listens on loopback only."""
     try:
-        from distributed import Client, LocalCluster
+        from distributed import Client, LocalCluster, Status
     except ImportError:
         raise ValueError("Dask is not installed: pip install 'dask[distributed]'") from None
 
@@ -57,10 +58,25 @@ def local_dask(workers: int | None = None) -> Iterator[Executor]:
             worker_dashboard_address=f"{_LOOPBACK}:0",
             scheduler_kwargs={"dashboard": False},
             local_directory=scratch,
+            silence_logs=logging.ERROR,
         ) as cluster,
         Client(cluster) as client,
     ):
-        yield client.get_executor(pure=False)
+        client.run(_ignore_interrupts)
+        try:
+            yield client.get_executor(pure=False)
+        except BaseException:
+            # A worker would finish its task first. A nanny that is closing does not restart it.
+            for nanny in cluster.workers.values():
+                nanny.status = Status.closing_gracefully
+                with contextlib.suppress(ProcessLookupError, TypeError):  # It has ended already.
+                    os.kill(nanny.pid, signal.SIGTERM)
+            raise
+
+
+def _ignore_interrupts() -> None:
+    """A terminal sends Ctrl-C to the workers too."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _follow_parent() -> None:
@@ -71,7 +87,7 @@ def _follow_parent() -> None:
             parent.join()
             os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _ignore_interrupts()
     threading.Thread(target=watch, daemon=True).start()
 
 

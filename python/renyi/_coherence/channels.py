@@ -66,6 +66,7 @@ class Channels:
             arrays = list(np.broadcast_arrays(*arrays))
         self.batch = arrays[0].shape[: -2 if stacked else -1]
         self.rows = math.prod(self.batch)
+        self.row_size = self.count * arrays[0].shape[-1]
         self.real = all(array.dtype.kind != "c" for array in arrays)
         self._floats: list[NDArray] = []
         scales = []
@@ -109,5 +110,6 @@ class Channels:
             lambda rows: _core.covariance(self.floats(rows), self.real, method, out[rows]),
             self.rows,
             workers,
+            self.row_size,
         )
         return self.finish(out)

@@ -146,6 +146,7 @@ def coherence(
         ),
         channels.rows,
         workers,
+        channels.row_size,
     )
     fields = dict(zip(_FIGURES, figures.T, strict=False))
     fields.update(zip(_PER_CHANNEL, per_channel.swapaxes(0, 1), strict=True))

@@ -5,7 +5,6 @@ The sigmf package unpacks an archive into memory, and pairs its last metadata wi
 
 import contextlib
 import functools
-import gzip
 import lzma
 import tarfile
 import zipfile
@@ -20,7 +19,7 @@ MAX_MEMBERS = 10_000
 _DAMAGE = (
     tarfile.TarError,
     zipfile.BadZipFile,
-    gzip.BadGzipFile,
+    OSError,  # gzip's, or a seek to where a damaged zip points.
     lzma.LZMAError,
     zlib.error,
     EOFError,
@@ -38,6 +37,8 @@ def _explained(path: Path) -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:
+        if getattr(error, "filename", None):
+            raise
         cause = str(error).splitlines()[0].rstrip(":") if str(error) else "it ends early"
         raise ValueError(f"{path} is truncated, or is not valid SigMF: {cause}") from None
 

@@ -7,7 +7,7 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from . import audio, sigmf_files
 from .names import ARCHIVES, COLLECTION, DISPUTED, EXTENSIONS, Named, disputed, format_of, read_name
@@ -153,14 +153,6 @@ def _with_name(recording: Recording, named: Named) -> Recording:
         if named.time:
             yield iso(time) if time else f"{named.time} in the recorder's own time zone"
 
-    def describe() -> dict[str, Any]:
-        metadata = recording.sigmf()
-        known = {"core:frequency": frequency, "core:datetime": time and iso(time)}
-        metadata["captures"][0] |= {key: value for key, value in known.items() if value}
-        return metadata
-
     assumed = (f"{', '.join(facts())}, from its {named.recorder} name", *recording.assumed)
     captures = (Capture(0, frequency, time),)
-    return dataclasses.replace(
-        recording, sample_rate=rate, captures=captures, assumed=assumed, sigmf=describe
-    )
+    return dataclasses.replace(recording, sample_rate=rate, captures=captures, assumed=assumed)

@@ -31,10 +31,14 @@ class Capture(NamedTuple):
     def time_at(self, sample: float, rate: float | None) -> datetime | None:
         if self.time is None or sample == self.start:
             return self.time
-        try:
-            return self.time + timedelta(seconds=(sample - self.start) / rate) if rate else None
-        except OverflowError:
-            return None
+        return _later(self.time, (sample - self.start) / rate) if rate else None
+
+
+def _later(time: datetime, seconds: float) -> datetime | None:
+    try:
+        return time + timedelta(seconds=seconds)
+    except OverflowError:
+        return None
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,9 @@ class Recording:
                 retune = (capture.frequency or 0) - first.frequency if first.frequency else 0
                 capture = capture._replace(frequency=frequency + retune)
             if time and first.time and capture.time:
-                return capture._replace(time=time + (capture.time - first.time))
+                return capture._replace(
+                    time=_later(time, (capture.time - first.time).total_seconds())
+                )
             if time:
                 since = capture.start + capture.lost - first.lost
                 return capture._replace(time=Capture(time=time).time_at(since, rate))

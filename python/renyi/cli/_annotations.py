@@ -116,6 +116,12 @@ def _metadata(path: Path, recording: Recording, rate: float) -> dict[str, Any]:
     if path.exists() and not path.is_file():
         raise ValueError(f"--annotate needs a regular file, not {path}")
     metadata = recording.sigmf()
+    if recording.format != "sigmf":
+        known = {
+            "core:frequency": recording.captures[0].frequency,
+            "core:datetime": recording.utc(0),
+        }
+        metadata["captures"][0] |= {key: value for key, value in known.items() if value}
     own = path.exists() and any(p.exists() and p.samefile(path) for p in recording.paths)
     if not own:
         _point_at_samples(metadata["global"], path, recording)

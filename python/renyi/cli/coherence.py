@@ -13,7 +13,7 @@ from .. import _core
 from .._coherence import coherence
 from .._coherence.pool import CoherencePool
 from .._coherence.starts import find_starts, lined_up, with_head
-from .._recordings import BLOCK, Recording, open_recording
+from .._recordings import BLOCK, Recording, expand, open_recording
 from .._windows import Windows, windows_of
 from . import _options
 from ._coherence_report import FIGURES, IN_HZ, columns_of, lines_of, summary_of
@@ -113,10 +113,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.files.count("-") > 1:
         raise ValueError("standard input can be only one of the files")
-    iq = args.iq or len(args.files) > 1
-    recordings = [
-        open_recording(name, args.format, channels=args.channels, iq=iq) for name in args.files
-    ]
+    entries = [entry for name in args.files for entry in expand([name], args.format)]
+    iq = args.iq or len(entries) > 1
+    recordings = [open_recording(*entry, channels=args.channels, iq=iq) for entry in entries]
     _options.check_outputs(args, recordings)
     channels, real, sample_rate = _shared_layout(recordings, args.sample_rate)
     settings = _settings(args, channels, real, sample_rate)

@@ -39,7 +39,7 @@ def off_level(values: NDArray[np.complex64], start: complex) -> np.complex64:
     level = np.complex64(start)
     for _ in range(3):
         sizes = abs(values - level)
-        level = values[sizes <= sizes.mean()].mean()
+        level = values[sizes <= max(sizes.mean(), sizes.min())].mean()
     return level
 
 
