@@ -28,8 +28,10 @@ _QUANTITIES = {
     "ebn0_db": Quantity("Eb/N0", "dB", "std_db", of_symbols=True),
     "thermal_snr_db": Quantity("SNR of the noise alone", "dB", "thermal_std_db", of_symbols=True),
     "equalized_snr_db": Quantity("Equalised SNR", "dB", "equalized_std_db", of_symbols=True),
-    "mer_db": Quantity("MER", "dB", of_symbols=True),
+    "mer_db": Quantity("MER", "dB", "mer_std_db", of_symbols=True),
     "evm_percent": Quantity("EVM", "%", of_symbols=True),
+    "margin_db": Quantity("Margin", "dB", "std_db", of_symbols=True),
+    "ber": Quantity("BER", of_symbols=True),
     "cn0_dbhz": Quantity("C/N0", "dB-Hz", "cn0_std_db"),
     "band_snr_db": Quantity("SNR in the band", "dB", "cn0_std_db"),
     "power_db": Quantity("Power", "dB", "power_std_db"),
@@ -41,7 +43,7 @@ _QUANTITIES = {
     "entropy": Quantity("Entropy", "nats"),
 }
 _MAIN_FIELDS = ("snr_db", "msc", "smi", "entropy", "power_db")
-_FIELD = re.compile(r"([\w.]*)(?:\[(\d+)\])?")
+_FIELD = re.compile(r"(\w*)(?:\[(\d+)\])?")
 
 
 class Tone(Enum):
@@ -90,8 +92,8 @@ def reading_of(fields: dict[str, Any], field: str = "") -> Reading:
     name = name or _main_field(fields)
     quantity = _quantity(name, fields)
     try:
-        values = np.atleast_1d(np.asarray(_look_up(fields, name), float))
-        errors = np.asarray(_look_up(fields, quantity.error, math.nan), float)
+        values = np.atleast_1d(np.asarray(fields[name], float))
+        errors = np.asarray(fields.get(quantity.error, math.nan), float)
         margins = Z_95 * np.broadcast_to(errors, values.shape)
         statuses = np.broadcast_to(fields.get("status", ""), values.shape)
         if quantity.of_symbols:
@@ -109,13 +111,13 @@ def reading_of(fields: dict[str, Any], field: str = "") -> Reading:
             quantity, value, margin, status, _tone(value, status), detail, (values, margins)
         )
     cause = fields.get("cause") if isinstance(fields.get("cause"), str) else ""
-    if cause and not math.isnan(value) and status != Status.ABOVE_RANGE:
+    if cause and "snr_db" in fields and not math.isnan(value) and status != Status.ABOVE_RANGE:
         status, cause = Status.OK.value, f"no Es/N0: {cause}"  # A level needs no symbols.
     tone = _tone(value, status)
-    if tone is Tone.GOOD and isinstance(fields.get("detected"), bool):
+    if status == Status.OK and isinstance(fields.get("detected"), bool):
         found = fields.get("active", fields["detected"])
         status, tone = ("detected", tone) if found else ("not detected", Tone.IDLE)
-    facts = [] if math.isnan(value) else _facts(fields, name)
+    facts = _facts(fields, name) if tone is not Tone.REFUSED and status != Status.NO_SIGNAL else []
     return Reading(quantity, value, margin, status, tone, "; ".join(filter(None, [*facts, cause])))
 
 
@@ -129,15 +131,9 @@ def _main_field(fields: dict[str, Any]) -> str:
 def _quantity(name: str, fields: dict[str, Any]) -> Quantity:
     if name == "snr_db" and fields.get("eye") is True:
         return _QUANTITIES[name]._replace(name="Eye SNR")
-    error = name.replace("level_db", "std_db") if name.endswith("level_db") else ""
-    return _QUANTITIES.get(name) or Quantity(name, "dB" if name.endswith("_db") else "", error)
-
-
-def _look_up(fields: Any, name: str, *default: float) -> Any:
-    *groups, last = name.split(".")
-    for group in groups:
-        fields = fields[group]
-    return fields.get(last, *default) if default else fields[last]
+    if name.endswith("_db") and name not in _QUANTITIES:
+        return Quantity(name, "dB", name.removesuffix("db") + "std_db")
+    return _QUANTITIES.get(name, Quantity(name))
 
 
 def _median_place(values: NDArray) -> int:
@@ -145,9 +141,9 @@ def _median_place(values: NDArray) -> int:
 
 
 def _tone(value: float, status: str) -> Tone:
-    if status == Status.NO_SIGNAL:
-        return Tone.IDLE
-    return Tone.REFUSED if math.isnan(value) else Tone.GOOD
+    if status in ("", Status.OK, Status.ABOVE_RANGE):
+        return Tone.IDLE if math.isnan(value) else Tone.GOOD
+    return Tone.IDLE if status == Status.NO_SIGNAL else Tone.REFUSED
 
 
 def _facts(fields: dict[str, Any], shown: str) -> list[str]:
@@ -157,6 +153,10 @@ def _facts(fields: dict[str, Any], shown: str) -> list[str]:
         "snr_db": "Es/N0 {:.1f} dB",
         "carrier_hz" if "carrier_hz" in fields else "center": "at {:,.0f} Hz",
     }
+    if shown.endswith("_db"):
+        numbers[shown.removesuffix("db") + "limit_db"] = "not detected, so below {:.1f} dB"
+    if math.isfinite(low := fields.get(f"{shown}_low", math.nan)):
+        numbers[f"{shown}_high"] = f"95% from {low:.2g} to {{:.2g}}"
     if "detected" in fields:
         numbers["pvalue"] = "p-value {:.1g}"
     for name, form in numbers.items():
