@@ -101,6 +101,7 @@ def in_parallel(work: Callable[[slice], None], rows: int, workers: int, length: 
     step = max(min(step, _PIECE // max(length, 1)), 1)
     starts, stop = iter(range(0, rows, step)), threading.Event()
     errors: list[BaseException] = []
+    ended = threading.Semaphore(0)
 
     def run() -> None:
         _own.stop = stop
@@ -111,14 +112,16 @@ def in_parallel(work: Callable[[slice], None], rows: int, workers: int, length: 
         except BaseException as error:
             errors.append(error)
             stop.set()
+        finally:
+            ended.release()
 
     # No daemons: one that came back from the core as Python exits would abort the process.
     threads = [threading.Thread(target=run) for _ in range(min(workers, rows))]
     try:
         for thread in threads:
             thread.start()
-        for thread in threads:
-            thread.join()
+        for _ in threads:
+            ended.acquire()  # Python forgets a thread whose join() was interrupted.
     finally:
         stop.set()
     if errors:
