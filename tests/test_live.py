@@ -17,6 +17,7 @@ from renyi._arrays import in_parallel, raise_if_abandoned
 from renyi._modulations.result import pooled
 from renyi._modulations.tuning import Tuning
 from renyi._recordings import Pace
+from renyi._survey import Surveyor
 from renyi._waveform import live
 from renyi._waveform.follower import Follower
 from renyi.cli._meter import Meter
@@ -150,3 +151,16 @@ def test_ctrl_c_does_not_wait_for_the_core_and_stops_the_rest(workers):
     assert not ended.acquire(blocking=False)
     release.set()
     assert ended.acquire(timeout=60) and "went on" not in started and len(started) <= workers
+
+
+def test_a_hurried_survey_gives_each_signal_once():
+    rng = np.random.default_rng(5)
+    clean = np.r_[np.zeros(60_000), shaped(rng, "qpsk", 30_000, 5), np.zeros(90_000)]
+    x, surveyor, ended = received(rng, clean, 15, 5), Surveyor(Tuning(RATE), "auto"), []
+    for start in range(0, len(x), 2 * RATE):
+        assert not list(surveyor.push(x[start : start + 2 * RATE]))
+        ended += [found for found in surveyor.catch_up() if not found.ongoing]
+    (found,) = ended
+    assert (found.start, found.stop) == pytest.approx((60_000, 210_000), abs=100)
+    assert found.cn0_dbhz == pytest.approx(15 + 10 * np.log10(9600), abs=0.2)
+    assert surveyor.finish() == []

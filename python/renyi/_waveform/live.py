@@ -1,6 +1,5 @@
 """A recording that may be a live pipe, whose readings cannot wait for whole chunks."""
 
-import importlib
 import math
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -49,8 +48,6 @@ def follow(
     scout = _Scout(follower, constellation) if follower.tuning.symbol_rate is None else None
     seen, misses, least = 0, 0, _FEWEST
     for block in blocks:
-        if not (seen or len(block)):
-            importlib.import_module(".._signals.bands", __package__)  # SciPy loads while we wait.
         steps = [Step(windows, None) for windows in follower.push(block)]
         if pace.is_due(block) and follower.chunks.pending:
             now, position, misses = None, follower.chunks.position, misses + 1
