@@ -48,7 +48,7 @@ format: setup
 	@clang-format -i $(CXX_FILES)
 
 bench: build
-	$(RUN) for script in speed command coherence information accuracy impaired waveform fsk; do \
+	$(RUN) for script in speed command coherence information accuracy impaired waveform fsk diagnosis; do \
 	    echo "\n# $$script"; OPENBLAS_NUM_THREADS=1 python3 bench/$$script.py || exit; done
 
 clean:

@@ -17,8 +17,8 @@ parameters:
   label: Constellation
   dtype: raw
   default: '"auto"'
-  options: ['"auto"', '"bpsk"', '"qpsk"', '"8psk"', '"16psk"', '"16qam"', '"32qam"', '"64qam"', '"128qam"', '"256qam"', '"1024qam"', '"16apsk"', '"32apsk"', '"fsk"', '"4fsk"', '"afsk"']
-  option_labels: [Automatic, BPSK, QPSK, 8PSK, 16PSK, 16QAM, 32QAM, 64QAM, 128QAM, 256QAM, 1024QAM, 16APSK, 32APSK, FSK or GMSK, 4FSK, AFSK]
+  options: ['"auto"', '"bpsk"', '"qpsk"', '"8psk"', '"16psk"', '"16qam"', '"32qam"', '"64qam"', '"128qam"', '"256qam"', '"1024qam"', '"16apsk"', '"32apsk"', '"oqpsk"', '"ook"', '"fsk"', '"4fsk"', '"afsk"']
+  option_labels: [Automatic, BPSK, QPSK, 8PSK, 16PSK, 16QAM, 32QAM, 64QAM, 128QAM, 256QAM, 1024QAM, 16APSK, 32APSK, OQPSK, On-off keying, FSK or GMSK, 4FSK, AFSK]
 - id: sample_rate
   label: Sample Rate
   dtype: real

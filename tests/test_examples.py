@@ -161,3 +161,9 @@ def test_the_array_is_calibrated_and_aligned(tmp_path):
     delays, phases = drive(tmp_path, "calibrate_array", until, "[top.delays, top.phases]")
     assert delays == pytest.approx([0, 2.4, -5.7], abs=0.01)
     assert phases == pytest.approx([0, -1, np.radians(120)], abs=0.01)
+
+
+def test_the_link_analyzer_names_the_echo_of_its_slider(tmp_path):
+    value = "[top.analyzer.limiting(), top.analyzer.level('isi')]"
+    limiting, level_db = drive(tmp_path, "link_analyzer", "top.analyzer.limiting()", value)
+    assert (limiting, level_db) == ("isi", pytest.approx(-20, abs=0.3))

@@ -36,6 +36,8 @@ _FLATTER = 0.01
 """A fall of the kurtosis that shows that an eye has opened."""
 _UNREAD_ROUNDS = 3
 """Steps that are taken while the fit refuses the symbols."""
+_MERGED = 0.5
+"""Soft decisions follow this share of the error once about a sixth of them are wrong."""
 _MOST_FORESEEN = 0.03
 """The share of the SNR that may come from data that repeats: 0.13 dB."""
 _KURTOSIS_SPAN = 10
@@ -87,12 +89,15 @@ class Equalised(NamedTuple):
 
 def filtered(streams: Sequence[Stream], taps: NDArray) -> Symbols:
     """The output of these taps, for streams of any length."""
-    out, weights = np.zeros_like(streams[0].values), iter(taps)
+    from scipy.linalg.blas import caxpy
+
+    out, first = np.zeros_like(streams[0].values), 0
     for values, span in streams:
-        padded = np.pad(values, span)
-        for lag in lags_to(span):
-            if weight := next(weights):
-                out += weight * padded[span - lag : span - lag + len(values)]
+        lags, count = lags_to(span), len(values)
+        for i in np.flatnonzero(taps[first : first + len(lags)]).tolist():
+            late, early = max(lags[i], 0), max(-lags[i], 0)
+            caxpy(values, out, count - late - early, taps[first + i], offx=early, offy=late)
+        first += len(lags)
     return out
 
 
@@ -127,15 +132,14 @@ class Equaliser:
     def best(self, fit: SymbolFit | None = None) -> Equalised | None:
         """The best filter, or None if there is none. `fit` is that of the first stream as it is."""
         fit = fit or self._fitter(self._rows[0])
-        read = fit.result.status in READINGS
-        if read and fit.terms.get("isi", -math.inf) < _OPEN_ISI_DB:
+        if is_open(fit) and fit.terms.get("isi", -math.inf) < _OPEN_ISI_DB:
             return self.refined(self._factor[:, 0], fit)
         flatness, vector = max(map(self._opened, self._starts()), key=lambda each: each[0])
         opened = None
         if flatness > self._flattened(self._factor[:, 0])[0] + _FLATTER:
             opened = self.refined(vector)
             # An echo can make few points look like many, so the open eye's name is the better one.
-            if not read or (opened and not opened.fit.terms):
+            if not is_open(fit) or (opened and not opened.fit.terms):
                 return opened
         found = filter(None, (opened, self.refined(self._factor[:, 0], fit)))
         return max(found, key=lambda each: each.snr_db, default=None)
@@ -188,13 +192,13 @@ class Equaliser:
         for turn in range(1, _MOST_ROUNDS + 1):
             error = np.nan_to_num(fit.residuals * fit.gain)
             signal = np.nan_to_num(fit.symbols * fit.gain)
-            if not (known := np.count_nonzero(error)):
-                return None
+            if not (known := np.count_nonzero(error)):  # No carrier shows, so the filter stays.
+                return Equalised(y, fit, taps, 0.0) if fit.result.status in READINGS else None
             error -= signal * np.complex64(np.vdot(signal, error) / np.vdot(signal, signal))
             variance = float(np.vdot(error, error).real) / known + 1e-30
             noise = fit.result.noise_power if fit.result.status in READINGS else variance
-            length = min(max(noise / variance, 1), _LONGEST_STEP)
-            moved = vector - length * self._onto(error)
+            length = max(noise / variance, 1)
+            moved = vector - min(length, _LONGEST_STEP) * self._onto(error)
             kept = self._significant(power(moved) / (length**2 * variance))
             step = float(power(moved * kept - vector).sum()) / known
             vector, taps = moved * kept, self._taps(moved * kept)
@@ -212,6 +216,19 @@ class Equaliser:
             return None
         return Equalised(y, fit, taps, DB * (optimism + foreseen))
 
+    def shortened_db(self, found: Equalised, count: int) -> float:
+        """Its SNR with only the best `count` neighbouring taps of the first stream."""
+        order = np.argsort(lags_to(self._span))
+        if len(order) <= count:
+            return found.snr_db
+        covariance = self._factor.conj().T @ self._factor
+        products = covariance @ found.taps
+        picks = np.lib.stride_tricks.sliding_window_view(order, count)
+        taps = np.linalg.solve(covariance[picks[:, :, None], picks[:, None]], products[picks, None])
+        kept = (products[picks].conj() * taps[..., 0]).real.sum(axis=1).max()
+        share = kept / np.vdot(found.taps, products).real / (1 + 10 ** (-found.snr_db / 10))
+        return DB * math.log(share / (1 - share))
+
     def _significant(self, sizes: NDArray) -> NDArray[np.bool_]:
         """Of each stream, as many taps from the middle out as pay their price."""
         kept = np.zeros(len(sizes), bool)
@@ -219,6 +236,20 @@ class Equaliser:
             profit = np.cumsum(sizes[first:last] - _TAP_PRICE)
             kept[first : first + profit.argmax() + 1] = profit.max() > 0 or not first
         return kept
+
+
+def is_open(fit: SymbolFit) -> bool:
+    """Whether the points stand apart. Among merged ones, ISI passes for noise."""
+    if fit.result.status not in READINGS or np.isnan(fit.residuals.real).all():
+        return False
+    return doubt_of(fit) < _MERGED * 10 ** (-fit.result.snr_db / 10)
+
+
+def is_coloured(symbols: Symbols) -> bool:
+    """Whether nearby symbols are alike, as echoes make them."""
+    x = symbols - symbols.mean()
+    likeness = power(np.correlate(x, x[:-_KURTOSIS_SPAN]))
+    return bool(likeness[1:].max() * len(x) > _LINE * likeness[0])
 
 
 def _real_part(y: Symbols) -> Symbols:
@@ -246,7 +277,9 @@ def foreseen_share(fit: SymbolFit, span: int) -> float:
 
     sent = np.nan_to_num((fit.symbols - fit.residuals) * fit.gain)
     products = np.array([np.vdot(sent[: len(sent) - k], sent[k:]) for k in range(2 * span + 1)])
-    covariance = toeplitz(products.astype(complex) / products[0].real) + 1e-6 * np.eye(2 * span + 1)
+    covariance = toeplitz(products.astype(complex) / (products[0].real + 1e-30)) + 1e-6 * np.eye(
+        2 * span + 1
+    )
     by_chance = 2 * span / len(sent)
     return max(float(np.linalg.inv(covariance)[span, span].real) - 1 - by_chance, 0)
 

@@ -3,6 +3,7 @@
 from renyi import *  # noqa: F403
 from renyi import __getattr__, __version__  # noqa: F401
 
+from ._analyzer_block import *  # noqa: F403
 from ._blocks import *  # noqa: F403
 from ._information_blocks import *  # noqa: F403
 from ._message_blocks import *  # noqa: F403

@@ -38,6 +38,8 @@ _GLANCE = 2**16
 """So many samples show whether a recording starts with one signal."""
 _TAIL = 400
 """Below so many symbols, the end of a burst that has been read may not show its clock."""
+_BRIEF_EYE = 1000
+"""So few symbols of an eye, at a rate that was not given, may be chance."""
 _RETAKEN = 0.4
 """The share of a chunk's context in which a discriminator's burst may wait for the next chunk."""
 MOST_OTHERS = 16
@@ -163,6 +165,8 @@ class Follower:
             return None  # It has no band to point at.
         start = max(self._cursor, chunk.offset, chunk.new - int(_RETAKEN * self.chunks.context))
         windows = eyes.read(chunk.samples[start - chunk.offset :], start, tuning)
+        if windows and tuning.symbol_rate is None and self._is_outweighed(chunk, windows):
+            eyes.heard = False
         if not eyes.heard and not tuning.ratio < tuning.least_ratio:
             return None
         if windows and tuning.symbol_rate is None:
@@ -175,6 +179,20 @@ class Follower:
             if windows and windows[-1].offset + windows[-1].length > chunk.settled:
                 chunk.settled = windows.pop().offset if windows[-1].offset > late else chunk.end
         return self._with_idle(chunk, windows)
+
+    def _is_outweighed(self, chunk: Chunk, eyes: list[Window]) -> bool:
+        """Whether brief eyes lie within a far longer signal of PSK or QAM, which can mimic them."""
+        length, start = sum(eye.length for eye in eyes), eyes[0].offset
+        if sum(len(eye.symbols) for eye in eyes) > _BRIEF_EYE:
+            return False
+        boxes = (piece.band.box for piece in chunk.pieces)
+        around = [b for b in boxes if b.start <= start < b.stop and b.length > 4 * length]
+        if not around:
+            return False
+        box = max(around, key=lambda box: box.width)
+        receiver = self._identify(chunk, box).receiver
+        results = (w.result for w in (read_box(receiver, chunk, box) if receiver else ()))
+        return any(r.status in READINGS and math.isfinite(r.rolloff) for r in results)
 
     def _read_bands(self, chunk: Chunk) -> list[Window]:
         glances = not self._lists_others and self._followed is None

@@ -12,6 +12,7 @@ from .. import __version__
 
 COMMANDS = {
     "snr": "Es/N0 of a recording, with an error bar",
+    "diagnose": "what limits a link, and what a repair would gain",
     "survey": "every burst and carrier in a recording, with its level and C/N0",
     "coherence": "whether two or more channels share a signal",
     "sweep": "compare estimators on a simulated channel",

@@ -75,20 +75,23 @@ class SymbolSource:
         self._watch = OversamplingWatch(args.constellation)
 
     def batches(self) -> Iterator[Batch]:
+        return (self._batch(*cut) for cut in self.cuts())
+
+    def cuts(self) -> Iterator[tuple[list[int], NDArray, int]]:
+        """Some windows' offsets, their symbols, and their band."""
         bands = centers(self._recording, None)
         for capture, blocks in self.samples:
             if self._i_alone:
                 blocks = (block.view(np.float32).astype(block.dtype) for block in blocks)
             rows = ([block] for block in blocks if len(block))
             for offsets, windows in windows_of(rows, Windows(self.window, 0, np.complex64)):
-                places = [capture.start + offset for offset in offsets]
-                yield self._batch(places, windows[:, 0], bands[capture][0])
+                if found := self._watch.look(windows.ravel()):
+                    raise ValueError(f"{self._recording.name} looks oversampled{self._how(found)}")
+                symbols = unclipped(windows[:, 0]) if self._soft else windows[:, 0]
+                yield [capture.start + offset for offset in offsets], symbols, bands[capture][0]
 
-    def _batch(self, offsets: list[int], windows: NDArray, band: int) -> Batch:
+    def _batch(self, offsets: list[int], symbols: NDArray, band: int) -> Batch:
         args = self._args
-        if found := self._watch.look(windows.ravel()):
-            raise ValueError(f"{self._recording.name} looks oversampled{self._how(found)}")
-        symbols = unclipped(windows) if self._soft else windows
         result = snr(symbols, args.constellation, workers=args.workers, nan_policy="propagate")
         if self._recording.length is None and self._meter.on_terminal:
             self._meter.show(_pooled(result))
@@ -137,6 +140,10 @@ class WaveformSource:
         self._others: list[dict[str, Any]] = []
 
     def batches(self) -> Iterator[Batch]:
+        return (self._batch(*cut) for cut in self.cuts())
+
+    def cuts(self) -> Iterator[tuple[list[Window], int, int, bool]]:
+        """Some windows, their stretch's start, their band, and whether the meter showed them."""
         args, meter = self._args, self._meter
         found: dict[int, Tuning] = {}
         for capture, blocks in self.samples:
@@ -150,7 +157,7 @@ class WaveformSource:
                 if now is not None:
                     meter.show(now)
                 if windows:
-                    yield self._batch(windows, capture.start, band, shown=now is not None)
+                    yield windows, capture.start, band, now is not None
             found[band] = follower.tuning
             self._note_others(follower, capture)
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._snr.fields import Impairment
+from .._diagnosis.result import TERMS
+from .._snr.fields import Cause, Impairment
 from .._snr.result import READINGS
 from ._report import Z95, megahertz, provenance_lines, snr_label, tally
 
@@ -17,13 +18,8 @@ COLUMNS = (
 )
 HEADINGS = "Status            SNR (dB)    C/N0 (dB-Hz)  Signal"
 _OTHERS_SHOWN = 3
+_DIAGNOSED = (Cause.CLOSED_EYE, Cause.NEIGHBOURS_ALIKE, Cause.UNSTEADY, Cause.TOO_IMPULSIVE)
 _SET_ASIDE = (Impairment.IMPULSES, Impairment.GAPS, Impairment.CLIPPING)
-_IMPAIRMENTS: dict[str, str] = {
-    Impairment.ISI: "intersymbol interference",
-    Impairment.IQ_IMBALANCE: "IQ imbalance",
-    Impairment.PHASE_NOISE: "phase noise",
-}
-"""The impairments whose names are not plain words."""
 
 
 def _level_lines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -50,7 +46,7 @@ def _other_lines(others: list[dict[str, float]]) -> Iterator[tuple[str, str]]:
 
 def _impairment_lines(names: tuple[str, ...], rejected: float) -> Iterator[tuple[str, str]]:
     if names:
-        yield "Impairments", ", ".join(_IMPAIRMENTS.get(name, name) for name in names)
+        yield "Impairments", ", ".join(TERMS.get(name, name) for name in names)
     aside = [name for name in names if name in _SET_ASIDE]
     if aside and rejected > 0:
         share = np.format_float_positional(100 * rejected, 2, fractional=False, trim="-")
@@ -100,6 +96,8 @@ def lines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield from _other_lines(summary.get("other_signals", []))
     for note in summary["notes"]:
         yield "Note", note
+    if summary["impairments"] or summary["cause"] in _DIAGNOSED:
+        yield "Next", "gr-renyi diagnose, with the same flags, shows what each impairment costs"
 
 
 def _pass_lines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:

@@ -16,7 +16,7 @@ def _symbol_rate(text: str) -> float | str:
     return "auto" if text.strip().lower() == "auto" else _options.rate(text)
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_signal_flags(parser: argparse.ArgumentParser, window: str) -> argparse._ArgumentGroup:
     signal = parser.add_argument_group("signal")
     add_constellation_flags(signal)
     signal.add_argument(
@@ -50,7 +50,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--window",
         type=_options.count,
         metavar="N",
-        help="symbols per reading (default: 4096, and fewer in a live stream)",
+        help=window,
+    )
+    return signal
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    signal = add_signal_flags(
+        parser, "symbols per reading (default: 4096, and fewer in a live stream)"
     )
     signal.add_argument(
         "--threshold",

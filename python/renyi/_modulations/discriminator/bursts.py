@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._fft import fast_length, power, spectrum_of
 from ..clock import is_data, multiple_of
 from ..tuning import SHORTEST
 from .eye import CLOCKS, Eye, eye_of, symbols_of
@@ -24,6 +25,8 @@ _JITTER = 0.05
 """In symbols. Noise moves the clock of an open eye by half as much."""
 _ALIKE = 0.85
 """The correlation of the low frequencies with those of the decisions in any open eye of data."""
+_LEAST_FILLED = 0.15
+"""Data has over half of a discriminator's audio, and clicks beside a signal a few hundredths."""
 _MOST_TRIED, _MOST_NARROW = 16, 3
 """Rates that are tried, as a buzz can give many, and those that are tried as narrow pulses too."""
 _RIVAL = 0.4
@@ -32,6 +35,8 @@ _STANDARD_TONES = ((1200, 2200), (1200, 2400), (2165, 3970), (2400, 4800))
 """In Hz. Only a discriminator gives them back as they were sent, since SSB shifts them."""
 _TONE_ERROR, _SHIFT_ERROR = 0.05, 0.3
 """How far the middle of two tones and their distance may seem to be from the standard."""
+_HIGHEST_TONE = 7000.0
+"""In Hz, that an FM voice channel carries. Higher up, PSK with an echo can pass for tones."""
 _QUIETED = 40.0
 """In SSB audio, the eye's SNR is at most half this times the square of the modulation index and
 the ratio of a burst's power to that of the noise between bursts. FM quiets the noise."""
@@ -144,6 +149,14 @@ def best_of(
     return best
 
 
+def fills_audio(bursts: Bursts) -> bool:
+    """Whether the data's band holds a fair share of the power. Clicks in an empty one have eyes."""
+    times = max((bursts.times[span] for span in bursts.spans), key=np.size)
+    values = bursts.track.values[max(int(times.flat[0]), 0) : int(times.flat[-1])]
+    levels = power(spectrum_of(values - values.mean(), fast_length(len(values))))
+    return bool(2 * levels[: int(bursts.rate * len(levels))].sum() > _LEAST_FILLED * levels.sum())
+
+
 def are_tones(bursts: Bursts) -> bool:
     """Whether the audio has a level envelope. The turns of PSK open an eye in frequency too."""
     track = bursts.track
@@ -170,6 +183,8 @@ def came_through_fm(bursts: Bursts, sample_rate: float) -> bool:
         middle, shift = (low + high) / (a + b), (high - low) / (b - a)
         if abs(middle - 1) < _TONE_ERROR and abs(shift - 1) < _SHIFT_ERROR:
             return True
+    if high > _HIGHEST_TONE:
+        return False
     track, idle = bursts.track, np.ones(len(bursts.track.values) + 1, bool)
     assert track.powers is not None
     for span in bursts.spans:

@@ -16,7 +16,7 @@ from ..family import Window
 from ..frequency.receiver import LEVELS_OF
 from ..result import WaveformResult, fsk_reading
 from ..tuning import SHORTEST, Tuning
-from .bursts import Bursts, are_tones, best_of, came_through_fm, tones_of
+from .bursts import Bursts, are_tones, best_of, came_through_fm, fills_audio, tones_of
 from .eye import Eye
 from .tracks import Track
 
@@ -67,6 +67,8 @@ class EyeReceiver:
         plain = None
         if not self.only_tones and not self._tones:
             plain = best_of(lines_of(audio, *((0, fs) if blind else near)), self._levels, blind)
+            if blind and plain and not self.heard and not fills_audio(plain):
+                plain = None
         if 2 not in self._levels or self._tones is False:
             return plain
         ranges = _AFSK_RATES.items() if blind else [(max(tuning.baud, min(_AFSK_RATES)), near)]

@@ -20,7 +20,12 @@ _LEAST_MSK_EDGE = 0.35
 
 
 def objection_to(
-    result: SnrResult, symbols: NDArray, spectrum: Spectrum, lock: Lock, tones: bool = True
+    result: SnrResult,
+    symbols: NDArray,
+    spectrum: Spectrum,
+    lock: Lock,
+    tones: bool = True,
+    equalised: bool = False,
 ) -> FrontCause | None:
     """Why the spectrum is not that of the linear modulation that the symbols seem to be."""
     if lock.frequency_modulated:
@@ -46,7 +51,8 @@ def objection_to(
     if result.status in READINGS and (edge > 1.1 or step < 0.35 * signal):
         return FrontCause.NO_CLOCK
     as_msk = edge < _LEAST_MSK_EDGE and _turns_by_quarters(symbols, spectrum, lock)
-    return FrontCause.NARROW if as_msk or edge < _LEAST_EDGE else None
+    opened = equalised and result.status in READINGS  # An echo can put a null on an edge.
+    return FrontCause.NARROW if as_msk or (edge < _LEAST_EDGE and not opened) else None
 
 
 def _turns_by_quarters(symbols: NDArray, spectrum: Spectrum, lock: Lock) -> bool:

@@ -25,12 +25,12 @@ def guesses(samples: NDArray, box: Box) -> Iterator[list[Guess]]:
     whole, lobe = (box.center, box.width / _OCCUPIED), main_lobe(spectrum, box)
     bands = [whole] if lobe is None else [lobe, whole] if lobe[1] < whole[1] / 2 else [whole, lobe]
     yield _lines(spectrum, *bands[0])
-    yield _offset_lines(spectrum, *bands[0])
-    for center, width in _humps(spectrum, box):
-        yield _lines(spectrum, center, width)
-    for band in bands[1:]:
+    for band in [*_humps(spectrum, box), *bands[1:]]:
         yield _lines(spectrum, *band)
-        yield _offset_lines(spectrum, *band)
+    for rate, center in (guess for band in bands for guess in _offset_lines(spectrum, *band)):
+        # BPSK whose band an echo has made lopsided is also OQPSK at half the rate.
+        yield [Guess(2 * rate, center + side * rate / 2) for side in (1, -1)]
+        yield [Guess(rate, center)]
 
 
 def main_lobe(spectrum: Spectrum, box: Box) -> tuple[float, float] | None:

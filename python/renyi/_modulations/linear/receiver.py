@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import _constellations, _core
+from ..._equaliser import is_coloured
 from ..._snr.blind import SnrReader
 from ..._snr.fields import Cause, Impairment, Status, Words
 from ..._snr.fit import SymbolFitter
@@ -43,9 +44,13 @@ _GAIN_DB = 0.1
 """A jump or a guard is believed if taking it out raises the reading by this much."""
 
 
-def _may_have_isi(result: WaveformResult) -> bool:
-    """Whether the estimator saw echoes, or refused symbols that an equaliser might open."""
-    return Impairment.ISI in result.impairments or result.cause in _CLOSED
+def _may_have_isi(window: Window) -> bool:
+    """Whether the estimator saw echoes, or may have missed them in an eye that they closed."""
+    result = window.result
+    if Impairment.ISI in result.impairments or result.cause in _CLOSED:
+        return True
+    unlocked = result.status in READINGS and math.isnan(result.frequency_offset)
+    return unlocked and is_coloured(window.symbols)
 
 
 def _better(quick: Window, equalised: Window, wide: bool) -> Window:
@@ -54,7 +59,15 @@ def _better(quick: Window, equalised: Window, wide: bool) -> Window:
     renamed = new.status in READINGS and new.constellation != old.constellation
     if not (worth_db(new) > worth_db(old) or (renamed and not new.impairments)):
         return quick
-    return equalised if wide else equalised._replace(result=_with(new, Impairment.ISI))
+    return (
+        equalised
+        if wide
+        else equalised._replace(result=_with(new, Impairment.ISI), matched=quick.matched)
+    )
+
+
+def _within(window: Window, places: list[float]) -> int:
+    return sum(window.offset <= place < window.offset + window.length for place in places)
 
 
 def _with(result: Result, impairment: Words) -> Result:
@@ -158,9 +171,13 @@ class LinearReceiver:
         windows = self._windows(spectrum, [whole], edges)
         if whole.jump is not None:
             locks = between_jumps(spectrum, whole, self.tuning.rolloff)
+            jumps = [(a.stop + b.start) / 2 * len(spectrum.bins) for a, b in pairwise(locks)]
+            jumps = jumps or [whole.jump * len(spectrum.bins)]
             # A preamble can move the clock's line too, and then nothing is gained.
             windows = [
-                new if worth_db(new.result) > worth_db(old.result) + _GAIN_DB else old
+                new._replace(jumps=_within(new, jumps))
+                if worth_db(new.result) > worth_db(old.result) + _GAIN_DB
+                else old
                 for old, new in zip(windows, self._windows(spectrum, locks, edges), strict=True)
             ]
         return windows
@@ -176,7 +193,7 @@ class LinearReceiver:
         if windows[0].result.cause in (FrontCause.FSK, FrontCause.TONE) or len(symbols) < SHORTEST:
             return windows
         wide = has_sidelobes(spectrum, longest)
-        if not (wide or any(_may_have_isi(window.result) for window in windows)):
+        if not (wide or any(_may_have_isi(window) for window in windows)):
             return windows
         filtered = best_filtered(streams_of(spectrum, locks, symbols, wide), self._fit)
         if filtered is None:
@@ -199,7 +216,9 @@ class LinearReceiver:
                 result = self._describe(filtered._replace(symbols=these), spectrum, lock)
                 if lost > 2 * CLOCK_ERROR:
                     result = _with_gap(result, lost)
-            windows.append(Window(start, stop - start, result, these))
+            windows.append(
+                Window(start, stop - start, result, these, matched=these if len(these) else None)
+            )
         return windows
 
     def _doppler_rate(self) -> float:
@@ -250,7 +269,7 @@ class LinearReceiver:
         return []
 
     def _verdict(
-        self, symbols: NDArray, spectrum: Spectrum, lock: Lock
+        self, symbols: NDArray, spectrum: Spectrum, lock: Lock, equalised: bool
     ) -> tuple[SnrResult, FrontCause | None]:
         result = self._estimate(symbols)
         if (on := slots_of(symbols)) is not None:
@@ -259,7 +278,7 @@ class LinearReceiver:
                 if worth_db(again) > worth_db(result) + _GAIN_DB:
                     result = again
                     break
-        objection = objection_to(result, symbols, spectrum, lock, tones=not self._has_mean)
+        objection = objection_to(result, symbols, spectrum, lock, not self._has_mean, equalised)
         read = not objection and self._is_bpsk(result)
         # A carrier that the estimator loses for a moment shows as one of these.
         calm = not result.rejected_fraction and not _UNSTEADY & set(result.impairments)
@@ -287,7 +306,9 @@ class LinearReceiver:
 
     def _describe(self, filtered: Filtered, spectrum: Spectrum, lock: Lock) -> WaveformResult:
         tuning = self.tuning
-        result, objection = self._verdict(filtered.symbols, spectrum, lock)
+        result, objection = self._verdict(
+            filtered.symbols, spectrum, lock, bool(filtered.optimism_db)
+        )
         if filtered.optimism_db and result.status is Status.OK:
             noise_power = result.noise_power * math.exp(filtered.optimism_db / DB)
             snr_db = result.snr_db - filtered.optimism_db
