@@ -58,7 +58,9 @@ def test_no_reading_is_a_result(command, summary):
     ]
 
 
-@pytest.mark.parametrize("line", ["snr --symbol-rate 9600", "survey"])
+@pytest.mark.parametrize(
+    "line", ["snr --symbol-rate 9600", "survey", "diagnose --symbol-rate 9600"]
+)
 def test_one_table_holds_every_file_and_keeps_names_as_text(command, monkeypatch, line):
     monkeypatch.chdir("day")
     os.truncate("late/b.wav", 100_000)
@@ -67,7 +69,7 @@ def test_one_table_holds_every_file_and_keeps_names_as_text(command, monkeypatch
     rows = list(csv.DictReader(Path("all.csv").read_text().splitlines()))
     assert [row["file"] for row in rows] == ["'=a.wav", *files[1:]]
     assert [row["status"] for row in rows] == ["ok", "no_signal", "error", "ok"]
-    assert float(rows[0]["cn0_dbhz"]) == pytest.approx(15 + 10 * np.log10(9600), abs=0.3)
+    assert float(rows[0]["snr_db"]) == pytest.approx(15, abs=0.3)
     assert "truncated" in rows[3]["warnings"] and "truncated" in out.splitlines()[4]
 
 

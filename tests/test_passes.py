@@ -76,6 +76,15 @@ def test_each_band_of_a_retuned_recording_has_its_own_reading(command, summary):
     assert rows[1]["start"] == pytest.approx(50_000, abs=100)
 
 
+@pytest.mark.filterwarnings("default")
+def test_a_diagnosis_does_not_mix_the_bands_of_a_retuned_recording(command, summary):
+    write_captures((1e8, carrier(8, seed=1)), (2e8, carrier(20, symbols=12500)))
+    _, out, err = command("diagnose", "a.sigmf-meta", *BAUD, "--json")
+    assert json.loads(out)["snr_db"] == pytest.approx(20, abs=0.2) and "200000000 Hz" in err
+    other = summary("diagnose", "a.sigmf-meta", *BAUD, "--center", "100M")
+    assert other["snr_db"] == pytest.approx(8, abs=0.3)
+
+
 def test_small_retunes_follow_one_signal(summary):
     write_captures(*((1e8 + 900 * i, carrier(12, 480 - 900 * i, 3000, i)) for i in range(3)))
     out = summary("snr", "a.sigmf-meta", "--symbol-rate", "auto")

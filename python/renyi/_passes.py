@@ -1,6 +1,8 @@
 """What a whole pass shows: where the signal is, how long it is good, and which of two is better."""
 
 import math
+import warnings
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -11,13 +13,16 @@ from ._recordings import Capture, Recording
 _SAME_BAND = 0.1
 """A retune by less than this share of the sample rate follows a signal, and seeks no other."""
 
+Stretches = dict[Capture, tuple[int, float | None]]
+"""For the capture that starts each: the number of its band, and the centre as an offset."""
+
 
 class Offset(float):
     """A frequency that was written with a sign, and so is no radio frequency."""
 
 
-def centers(recording: Recording, center: float | None) -> dict[Capture, tuple[int, float | None]]:
-    """For each stretch that is to be read: the number of its band, and `center` as an offset.
+def centers(recording: Recording, center: float | None) -> Stretches:
+    """The stretches that are to be read.
 
     A `center` is an offset or a radio frequency, whichever lies in the sampled band. A radio
     frequency is one band, which only some stretches may hold.
@@ -50,6 +55,24 @@ def centers(recording: Recording, center: float | None) -> dict[Capture, tuple[i
         latest[band : band + 1] = [frequency]
         found[capture] = band, center
     return found
+
+
+def longest_band(recording: Recording, stretches: Stretches) -> Stretches:
+    """Only the stretches of the band with the most samples, for an analysis that cannot mix."""
+    breaks, lengths = recording.breaks(), Counter[int]()
+    stops = [capture.start for capture in breaks[1:]] + [recording.length or 0]
+    for capture, stop in zip(breaks, stops, strict=True):
+        if capture in stretches:
+            lengths[stretches[capture][0]] += stop - capture.start
+    ((longest, _),) = lengths.most_common(1)
+    kept = {capture: found for capture, found in stretches.items() if found[0] == longest}
+    if len(lengths) > 1:
+        warnings.warn(
+            f"{recording.name} was tuned to {len(lengths)} bands, and only the longest, at "
+            f"{next(iter(kept)).frequency or 0:.12g} Hz, is read: --center can name another",
+            stacklevel=1,
+        )
+    return kept
 
 
 def above(

@@ -72,6 +72,7 @@ class SymbolSource:
         self._flags = _FLAGS + ("" if recording.sample_rate else " and --sample-rate")
         Windows(self.window, 0, np.complex64)  # Refuses a bad window.
         self.samples = _samples(recording, meter, self.window)
+        self.stretches = centers(recording, None)
         self._watch = OversamplingWatch(args.constellation)
 
     def batches(self) -> Iterator[Batch]:
@@ -79,8 +80,9 @@ class SymbolSource:
 
     def cuts(self) -> Iterator[tuple[list[int], NDArray, int]]:
         """Some windows' offsets, their symbols, and their band."""
-        bands = centers(self._recording, None)
         for capture, blocks in self.samples:
+            if capture not in self.stretches:
+                continue
             if self._i_alone:
                 blocks = (block.view(np.float32).astype(block.dtype) for block in blocks)
             rows = ([block] for block in blocks if len(block))
@@ -88,7 +90,11 @@ class SymbolSource:
                 if found := self._watch.look(windows.ravel()):
                     raise ValueError(f"{self._recording.name} looks oversampled{self._how(found)}")
                 symbols = unclipped(windows[:, 0]) if self._soft else windows[:, 0]
-                yield [capture.start + offset for offset in offsets], symbols, bands[capture][0]
+                yield (
+                    [capture.start + offset for offset in offsets],
+                    symbols,
+                    self.stretches[capture][0],
+                )
 
     def _batch(self, offsets: list[int], symbols: NDArray, band: int) -> Batch:
         args = self._args
@@ -124,11 +130,11 @@ class WaveformSource:
         self._args, self._recording, self._meter = args, recording, meter
         self.window = CHUNK if args.window is None else args.window
         rate = require_rate(recording)
-        self._centers = centers(recording, args.center)
+        self.stretches = centers(recording, args.center)
         self._tuning = Tuning(
             rate,
             None if args.symbol_rate == "auto" else args.symbol_rate,
-            next(iter(self._centers.values()))[1],
+            next(iter(self.stretches.values()))[1],
             args.search_width,
             Tuning.rolloff if args.rolloff is None else args.rolloff,
             args.code_rate,
@@ -147,9 +153,9 @@ class WaveformSource:
         args, meter = self._args, self._meter
         found: dict[int, Tuning] = {}
         for capture, blocks in self.samples:
-            if capture not in self._centers:
+            if capture not in self.stretches:
                 continue
-            band, center = self._centers[capture]
+            band, center = self.stretches[capture]
             tuning = dataclasses.replace(found.get(band, self._tuning), center=center)
             follower = Follower(args.constellation, tuning, lists_others=True)
             blocks = blocks if found else map(self._remember, blocks)

@@ -17,6 +17,7 @@ from .._diagnosis.thresholds import threshold_db
 from .._diagnosis.waveforms import WaveformAnalyzer
 from .._diagnosis.words import details
 from .._modulations.result import bits_db
+from .._passes import longest_band
 from .._recordings import Recording
 from .._snr.fields import Status
 from . import _files, _options
@@ -79,6 +80,7 @@ class _Examination:
         meter = Meter()
         if args.symbol_rate is None:
             symbols = SymbolSource(args, recording, meter)
+            symbols.stretches = longest_band(recording, symbols.stretches)
             self.analyzer = Analyzer(args.constellation)
             with contextlib.suppress(KeyboardInterrupt), self.log, meter:
                 self._read_symbols(symbols)
@@ -89,6 +91,7 @@ class _Examination:
                 WaveformSource(args, recording, meter),
                 WaveformAnalyzer(args.constellation),
             )
+            source.stretches = longest_band(recording, source.stretches)
             self.analyzer = waveform.analyzer
             with contextlib.suppress(KeyboardInterrupt), self.log, meter:
                 for windows, start, *_ in source.cuts():
