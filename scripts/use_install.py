@@ -76,7 +76,7 @@ def grcc(prefix: Path) -> None:
     shutil.copy(prefix / "share/gnuradio/examples/renyi/snr_to_console.grc", ".")
     output("grcc", "-o", ".", "snr_to_console.grc")
     printed = output(sys.executable, "snr_to_console.py")  # `grcc -r` would hide a crash.
-    readings = [json.loads(line)["snr_db"] for line in printed.splitlines()]
+    readings = [json.loads(line)["snr_db"] for line in re.findall("^{.*", printed, re.M)]
     np.testing.assert_allclose(readings, [20] * 3, atol=0.4)
 
 

@@ -66,7 +66,9 @@ def send(block, port, messages, *replies):
 
 def run_program(program, home):
     """What Python source prints in a process of its own, whose FFTW wisdom is kept in `home`."""
-    command, environment = [sys.executable, "-c", program], os.environ | {"HOME": str(home)}
+    # GNU Radio 3.10.12 tells standard output that a new home has no preferences yet.
+    environment = os.environ | {"HOME": str(home), "GR_CONF_LOG_LOG_LEVEL": "warn"}
+    command = [sys.executable, "-c", program]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120, env=environment)
     assert (done.returncode, done.stderr) == (0, ""), done.stdout
     return done.stdout

@@ -39,7 +39,7 @@ def test_no_example_needs_a_file_or_a_radio(path):
 
 def test_the_console_example_prints_its_channels_snr(tmp_path):
     printed = run_script(compile_grc(EXAMPLES / "snr_to_console.grc", tmp_path))
-    readings = [json.loads(line)["snr_db"] for line in printed.splitlines()]
+    readings = [json.loads(line)["snr_db"] for line in re.findall("^{.*", printed, re.M)]
     assert readings == pytest.approx([20] * 3, abs=0.3)
 
 
