@@ -64,3 +64,10 @@ def test_short_enocean_bursts_are_read(recordings, symbol_rate):
     result = renyi.waveform_snr(x, "auto", 40, symbol_rate=symbol_rate)
     assert (result.constellation, result.symbol_rate) == ("ook", pytest.approx(1, rel=0.002))
     assert [found.row()["modulation"] for found in renyi.survey(x, 40)].count("ook") == 3
+
+
+@pytest.mark.parametrize("cutoff", [0.5, 0.6, 0.75])
+def test_the_changes_of_sign_in_filtered_bpsk_are_no_symbols_that_are_off(cutoff):
+    rng = np.random.default_rng(3)
+    clean = signal.lfilter(*signal.butter(6, cutoff / 4), np.repeat(rng.choice([1, -1], 5000), 8))
+    assert not renyi.waveform_snr(received(rng, clean, 28, 8, 0.05), "ook", 8, symbol_rate=1).ok

@@ -116,3 +116,10 @@ def test_aero_reads_as_its_demodulators_symbols_do(recordings, symbol_rate):
     result = renyi.waveform_snr(audio, "auto", rate, symbol_rate=symbol_rate)
     assert (result.constellation, round(result.symbol_rate)) == ("oqpsk", 5250)
     assert result.snr_db == pytest.approx(16.3, abs=0.4)
+
+
+def test_the_command_plots_a_variants_symbols(command, tmp_path):
+    testbed.waveform("oqpsk", 18, 5000, 4, seed=1).tofile(tmp_path / "iq.cf32")
+    flags = ("--sample-rate", "4", "--symbol-rate", "1", "--plot", tmp_path / "page.svg")
+    assert command("snr", tmp_path / "iq.cf32", *flags)[0] == 0
+    assert "OQPSK" in (tmp_path / "page.svg").read_text()

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from .._constellations import VARIANTS
 from .._snr import fit_symbols
 from ._report import Z95, Log, megahertz, snr_label
 
@@ -85,7 +86,9 @@ def plot_snr(
             scatter.set(xlabel="Symbol", ylabel="Frequency (deviations)", aspect="auto")
             scatter.set_xlim(0, len(symbols))
         else:
-            symbols = fit_symbols(symbols[np.isfinite(symbols)], name or "auto").symbols
+            symbols = fit_symbols(
+                symbols[np.isfinite(symbols)], VARIANTS.get(name, name) or "auto"
+            ).symbols
             scatter.plot(symbols.real, symbols.imag, ".", ms=1.5, alpha=0.5)
         rate = summary["sample_rate"]
         where = f"{offset / rate:.4g} s" if rate else f"sample {offset}"

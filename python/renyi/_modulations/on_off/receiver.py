@@ -1,5 +1,6 @@
 """From samples to on-off symbols, by their envelope alone."""
 
+import dataclasses
 import math
 from collections.abc import Iterator
 from functools import partial
@@ -47,6 +48,8 @@ _LEAST_SWING = 0.45
 """The power's variance over its squared mean: 0.7 or more here, and under 0.4 in clean QAM."""
 _STEADY = 0.98
 """A signal that is idle for no more than the rest of the time stays on."""
+_MOST_RINGING = 0.15
+"""Of a pulse's power. That of root raised cosines is under half of this."""
 _MOST_RATES = 3
 
 
@@ -123,7 +126,12 @@ class OnOffReceiver:
         spectrum = Spectrum(samples, tuning.ratio)
         lock = _lock_on(spectrum, self._center(spectrum, band))
         found = lock and _symbols(spectrum, lock)
-        if not (lock and found and _is_keyed(samples, spectrum, *found)):
+        if not (
+            lock
+            and found
+            and _is_keyed(samples, spectrum, *found)
+            and _stays_off(spectrum, lock, *found)
+        ):
             return unread_windows(placed, Status.NO_SIGNAL, FrontCause.NO_SIGNAL)
         times, symbols, whole = found
         symbols, optimism_db = _equalised(spectrum, lock, symbols, whole)
@@ -245,6 +253,15 @@ def _is_keyed(
         return False
     powers -= 2 * (means * means[~on].mean().conjugate()).real  # About the receiver's DC.
     return bool(powers[on].mean() - powers[~on].mean() > _LEAST_KEYED * levels.amplitude**2)
+
+
+def _stays_off(spectrum: Spectrum, lock: Lock, times: NDArray, _: NDArray, levels: Levels) -> bool:
+    """Whether it is off between two symbols that are. Between two changes of sign, BPSK is on."""
+    later, between = matched_symbols(spectrum, dataclasses.replace(lock, phase=lock.phase - 0.5))
+    between = between[int(later[0] < times[0]) :]
+    off = (np.maximum(levels.on[1:], levels.on[:-1]) < 0.5)[: len(between)]
+    ringing = between[: len(off)][off].var() if off.any() else 0
+    return bool(ringing < 1.5 * levels.noise + _MOST_RINGING * levels.amplitude**2)
 
 
 def _equalised(
