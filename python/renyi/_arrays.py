@@ -132,3 +132,11 @@ def raise_if_abandoned() -> None:
     """Ends a thread of `in_parallel` for which nobody waits any more."""
     if hasattr(_own, "stop") and _own.stop.is_set():
         raise KeyboardInterrupt
+
+
+def mirrored_median(values: NDArray, size: int) -> NDArray:
+    """The running median of a 1-D array that is mirrored at its ends."""
+    from scipy import ndimage
+
+    # As a column, because SciPy 1.15.0 to 1.15.2 write past the end of a 1-D array in this mode.
+    return ndimage.median_filter(values[:, None], (size, 1), mode="mirror")[:, 0]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._arrays import mirrored_median
 from .._fft import phasor, power
 from .share import typical
 
@@ -40,7 +41,7 @@ def path_of(
 ) -> Path:
     """A step while the signal is `idle` is no slip, and a variance under `least` no wander."""
     from scipy.fft import dct, idct
-    from scipy.ndimage import binary_dilation, label, median_filter
+    from scipy.ndimage import binary_dilation, label
 
     turns = np.angle(gain[1:] * gain[:-1].conj()) * np.float32(1 / (2 * np.pi))
     usual = np.float32(typical(turns))
@@ -56,7 +57,7 @@ def path_of(
     if len(looks) < 2 * _STEP_LOOKS:
         return Path(carrier, None, 0)
     moves = np.interp(np.arange(len(moves)), looks, moves[looks])
-    steady = median_filter(moves, 4 * _STEP_LOOKS + 1, mode="mirror")
+    steady = mirrored_median(moves, 4 * _STEP_LOOKS + 1)
     steps = abs(np.convolve(moves - steady, np.ones(_STEP_LOOKS), "same"))
     stepping = steps > max(_LEAST_STEP, _DEVIATIONS * 1.4826 * float(np.median(steps)))
     stepping = binary_dilation(stepping | paused, iterations=_STEP_LOOKS // 2)

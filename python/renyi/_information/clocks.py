@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from .._arrays import mirrored_median
 from .._fft import fast_length, spectrum_of
 from .features import Features
 
@@ -34,10 +35,7 @@ class Clock:
 
 def _floor(power: NDArray) -> NDArray:
     """A spectrum's running median."""
-    from scipy import ndimage
-
-    # As a column, because SciPy 1.15.0 to 1.15.2 write past the end of a 1-D array in this mode.
-    return ndimage.median_filter(power[:, None], (_NEIGHBOURS, 1), mode="mirror")[:, 0]
+    return mirrored_median(power, _NEIGHBOURS)
 
 
 def _lines(power: NDArray, height: float) -> NDArray:

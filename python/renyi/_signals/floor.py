@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from .._arrays import mirrored_median
 from .._fft import power
 from .baseline import Baseline, baseline
 from .passbands import (
@@ -248,9 +249,9 @@ def _gain(cells: NDArray, floor: Baseline) -> tuple[NDArray, float]:
     # Where a signal or its skirts hide most of the floor, what is left is only a bound.
     seen = count >= np.quantile(count, 0.9) * 0.6
     between = np.exp(np.interp(np.arange(len(gain)), np.flatnonzero(seen), np.log(gain[seen])))
-    gain = np.where(seen, gain, np.minimum(ndimage.median_filter(gain, 3, mode="mirror"), between))
+    gain = np.where(seen, gain, np.minimum(mirrored_median(gain, 3), between))
     # Most receivers hold their gain, so a block keeps the usual one unless it is plainly off.
     usual = np.median(gain)
-    smooth = ndimage.median_filter(gain, 9, mode="mirror")
+    smooth = mirrored_median(gain, 9)
     smooth[abs(np.log(smooth / usual)) < 1.5 * math.sqrt(variance)] = usual
     return np.where(abs(np.log(gain / smooth)) < 4 * math.sqrt(variance), smooth, gain), variance
