@@ -43,7 +43,7 @@ def summary_of(found: Diagnosis, in_hz: bool) -> str:
         what = "symbol clock or the carrier" if name == "dropped_samples" else "carrier's phase"
         return (
             f"{EVENTS[name].capitalize()} limit this link: the {what} jumps "
-            f"{count} time{'s' * (count > 1)}, and each jump can cost a frame. "
+            f"{count} time{'s' * int(count > 1)}, and each jump can cost a frame. "
             f"In between, the SNR is {found.snr_db:.1f} dB."
         )
 
