@@ -69,3 +69,10 @@ def test_the_block_reports_each_window_and_survives_any_samples(x):
     assert (reports[-1]["offset"], reports[-1]["limiting"]) == (32_768, "isi")
     assert reports[-1]["margin_db"] == pytest.approx(reports[-1]["snr_db"] - 10)
     assert (block.limiting(), block.level("isi")) == ("isi", pytest.approx(-14, abs=0.2))
+
+
+def test_dropped_samples_are_counted_in_json(summary, tmp_path):
+    x = testbed.waveform("qpsk", 20, 9000, 4, offset=0.1, seed=2)
+    np.delete(x, [*range(9000, 9037), *range(27_000, 27_002)]).tofile(tmp_path / "iq.cf32")
+    out = summary("diagnose", tmp_path / "iq.cf32", "--sample-rate", "4", "--symbol-rate", "1")
+    assert (out["limiting"], out["dropped_samples"], out["slips"]) == ("dropped_samples", 2, 2)

@@ -62,7 +62,7 @@ def path_of(
     stepping = steps > max(_LEAST_STEP, _DEVIATIONS * 1.4826 * float(np.median(steps)))
     stepping = binary_dilation(stepping | paused, iterations=_STEP_LOOKS // 2)
     runs, count = label(stepping)
-    slips = count - len(np.unique(runs[paused]))
+    slips = int(count) - len(np.unique(runs[paused]))
 
     phase = np.r_[0, np.cumsum(np.where(stepping, steady, moves))]
     time = np.linspace(-1, 1, len(phase))

@@ -67,7 +67,7 @@ def _better(quick: Window, equalised: Window, wide: bool) -> Window:
 
 
 def _within(window: Window, places: list[float]) -> int:
-    return sum(window.offset <= place < window.offset + window.length for place in places)
+    return sum(bool(0 <= place - window.offset < window.length) for place in places)
 
 
 def _with(result: Result, impairment: Words) -> Result:
