@@ -71,3 +71,29 @@ def test_the_changes_of_sign_in_filtered_bpsk_are_no_symbols_that_are_off(cutoff
     rng = np.random.default_rng(3)
     clean = signal.lfilter(*signal.butter(6, cutoff / 4), np.repeat(rng.choice([1, -1], 5000), 8))
     assert not renyi.waveform_snr(received(rng, clean, 28, 8, 0.05), "ook", 8, symbol_rate=1).ok
+
+
+@pytest.mark.parametrize(("order", "snr_db"), [(2, 16), (3, 28), (5, 20)])
+def test_bpsk_whose_filter_leaves_zeros_between_its_symbols_is_not_on_off(order, snr_db):
+    rng = np.random.default_rng(order)
+    x = signal.lfilter(*signal.butter(order, 1 / 8), np.repeat(rng.choice([-1, 1], 9000), 8))
+    result = renyi.waveform_snr(
+        received(rng, x / x.std(), snr_db, 8, 0.3), "auto", 8, symbol_rate=1
+    )
+    assert result.constellation == "bpsk"
+
+
+def test_a_carrier_that_is_left_while_off_is_no_noise():
+    rng = np.random.default_rng(5)
+    x = np.repeat(rng.choice([0.18, 1], 9000), 8)
+    x = received(rng, x / np.sqrt(np.mean(x**2)), 20, 8, 0.3)
+    result = renyi.waveform_snr(x, "auto", 8, symbol_rate=1)
+    assert (result.constellation, result.snr_db) == ("ook", pytest.approx(20, abs=0.6))
+
+
+@pytest.mark.parametrize("snr_db", [16, 22])
+def test_the_survey_takes_steady_keying_near_0_hz_for_no_noise(snr_db):
+    rng = np.random.default_rng(snr_db)
+    x = received(rng, np.repeat(rng.choice([0, np.sqrt(2)], 9000), 8), snr_db, 8, 0.1)
+    (found,) = renyi.survey(x, 8, read=False)
+    assert found.cn0_dbhz == pytest.approx(snr_db, abs=0.7)

@@ -69,6 +69,10 @@ def _is_own_noise(samples: NDArray, band: Band) -> bool:
     narrow, _ = baseband(samples, box.low, box.high)
     if abs(kurtosis(narrow) - 2) > max(0.1, 8 / math.sqrt(len(narrow))):
         return False
+    # On-off keying has the kurtosis of noise, but not its mean magnitude.
+    shape = float(abs(narrow).mean()) ** 2 / (float(power(narrow).mean()) + 1e-300)
+    if abs(shape - math.pi / 4) > max(0.02, 1.5 / math.sqrt(len(narrow))):
+        return False
     thirds = np.array_split(power(spectrum_of(narrow)), 3)
     low, middle, high = (third.sum(dtype=float) - band.noise * box.width / 3 for third in thirds)
     return bool(middle > _PEAKED * max(low, high))

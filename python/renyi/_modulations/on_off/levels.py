@@ -30,6 +30,8 @@ _MOST_WHILE_CLOSED = 0.62
 """...but below, the magnitudes of PSK and QAM fit more symbols on than this share..."""
 _LEAST_SNR = 2.0
 """...and under 3 dB, any share."""
+_LEAKY_SNR = 6.0
+"""Below 8 dB, too many pulses pass for off symbols to show a leak."""
 _CROWDED = 0.03
 """The share of symbols that may lie halfway up beyond those that the noise puts there."""
 
@@ -56,11 +58,15 @@ class Levels(NamedTuple):
     used: NDArray[np.bool_]
     fits: bool
     """Whether the magnitudes have these two levels and no others."""
+    leak: float
+    """The power of the carrier that is left while it is off."""
+    off_noise: float
+    """The noise while it is off, which the pulses' own distortion has no part in."""
 
     @property
     def signal(self) -> float:
         """The mean over symbols that are on and off."""
-        return self.share * self.amplitude**2
+        return self.share * self.amplitude**2 + (1 - self.share) * self.leak
 
     @property
     def snr(self) -> float:
@@ -135,7 +141,32 @@ def levels_of(symbols: NDArray[np.complex64]) -> Levels:
         and snr > _LEAST_SNR
         and _is_open(sizes[used] / amplitude, noise / amplitude**2, share)
     )
-    return Levels(amplitude, noise, share, DB * math.sqrt(variance), on, aligned, used, fits)
+    off = (on < 0.5) & used
+    leak = _leak_in(symbols, off) if fits and snr > _LEAKY_SNR else 0.0
+    off_noise = float(np.square(sizes[off]).mean()) - leak if fits and off.any() else noise
+    # The fit took the leak for noise, and supposed as much across the pulses' phase.
+    noise = max(noise - leak * (1 - share) / (1 - share / 2), min(noise, off_noise))
+    std_db = DB * math.sqrt(variance)
+    off_noise = max(off_noise, 1e-6 * amplitude**2)
+    return Levels(
+        amplitude,
+        max(noise, 1e-6 * amplitude**2),
+        share,
+        std_db,
+        on,
+        aligned,
+        used,
+        fits,
+        leak,
+        off_noise,
+    )
+
+
+def _leak_in(symbols: NDArray[np.complex64], off: NDArray[np.bool_]) -> float:
+    """The power that neighbouring off symbols share, where that is more than chance."""
+    products = (symbols[1:] * symbols[:-1].conj())[off[1:] & off[:-1]]
+    shared = abs(complex(products.sum()))
+    return shared / len(products) if shared**2 > _BIMODAL * power(products).sum() else 0.0
 
 
 def _is_open(sizes: NDArray, noise: float, share: float) -> bool:

@@ -1,6 +1,5 @@
 """From samples to on-off symbols, by their envelope alone."""
 
-import dataclasses
 import math
 from collections.abc import Iterator
 from functools import partial
@@ -13,10 +12,10 @@ from numpy.typing import NDArray
 from ..._equaliser import Equaliser, Stream, filtered
 from ..._fft import fast_length, phasor, power, samples_of
 from ..._signals.spectrogram import Box
-from ..._snr.fields import Cause, Status
+from ..._snr.fields import Cause, Impairment, Status
 from ..._snr.result import changed
 from ..._units import DB
-from ..clock import clock_of, is_data, multiple_of, rates_in
+from ..clock import clock_of, rates_in
 from ..family import Guess, Window, unread_windows
 from ..linear.pulses import TRAINING, streams_of
 from ..linear.rates import main_lobe
@@ -24,6 +23,7 @@ from ..linear.spectrum import REACH, Spectrum, root_raised_cosine
 from ..linear.sync import Lock, matched_symbols
 from ..result import FrontCause, WaveformResult, at_snr, bits_db
 from ..tuning import BRIEFEST, GUARD, SHORTEST, Tuning
+from .keying import keyed_power
 from .levels import OPEN_SNR, Levels, fit_of, levels_of, off_level
 
 _PER_SYMBOL = 4
@@ -37,9 +37,6 @@ _EQUALISED_SNR = 8.0
 """Below 9 dB, ISI is lost in the noise."""
 _MOST_FORESEEN = 0.15
 """The equaliser foresees the symbols' mean, and that share of the SNR is then taken off."""
-_MOST_ALIKE = 0.15
-_LEAST_KEYED = 0.35
-"""Between pulses the power falls by this share of theirs. In FSK it moves to another tone."""
 _GAIN_DB = 0.1
 """An equaliser that gains less is not used."""
 _SIDELOBES = 6.0
@@ -48,9 +45,11 @@ _LEAST_SWING = 0.45
 """The power's variance over its squared mean: 0.7 or more here, and under 0.4 in clean QAM."""
 _STEADY = 0.98
 """A signal that is idle for no more than the rest of the time stays on."""
-_MOST_RINGING = 0.15
-"""Of a pulse's power. That of root raised cosines is under half of this."""
 _MOST_RATES = 3
+_LEAST_UNNAMED = 4.0
+"""Below 6 dB, audio whose level varies passes for on-off keying, which must then be named."""
+_DISTORTED_DB = 0.5
+"""Pulses that read this far below their power over the noise between them are distorted."""
 
 
 def guesses(samples: NDArray, box: Box) -> Iterator[list[Guess]]:
@@ -107,12 +106,14 @@ class OnOffReceiver:
     """Reads chunks of any length, and remembers only the carrier."""
 
     def __init__(self, names: Any, tuning: Tuning) -> None:
+        self._names = names
+        self._least_snr = _LEAST_UNNAMED if names == "auto" else 0.0
         self.tuning = tuning
         self.last_center: float | None = None
         """In Hz."""
 
     def tuned(self, tuning: Tuning) -> "OnOffReceiver":
-        return OnOffReceiver("ook", tuning)
+        return OnOffReceiver(self._names, tuning)
 
     def read(self, samples: NDArray, offset: int, band: tuple[float, float] | None) -> list[Window]:
         """As `Receiver.read`."""
@@ -126,21 +127,20 @@ class OnOffReceiver:
         spectrum = Spectrum(samples, tuning.ratio)
         lock = _lock_on(spectrum, self._center(spectrum, band))
         found = lock and _symbols(spectrum, lock)
-        if not (
-            lock
-            and found
-            and _is_keyed(samples, spectrum, *found)
-            and _stays_off(spectrum, lock, *found)
-        ):
+        keyed = found and found[2].snr > self._least_snr and keyed_power(samples, spectrum, *found)
+        if not (lock and found and keyed):
             return unread_windows(placed, Status.NO_SIGNAL, FrontCause.NO_SIGNAL)
         times, symbols, whole = found
         symbols, optimism_db = _equalised(spectrum, lock, symbols, whole)
+        best = levels_of(symbols) if optimism_db else whole
+        noise = whole.off_noise if whole.snr > OPEN_SNR else whole.noise
+        lost_db = DB * math.log(keyed / noise / best.snr) if best.fits else 0.0
         self.last_center = math.remainder(lock.center, spectrum.ratio) * tuning.baud
         cuts = np.searchsorted(times * len(spectrum.bins), edges[1:-1])
         windows, steady = [], bool(whole.used.mean() > _STEADY)
         for (start, stop), part in zip(pairwise(placed), np.split(symbols, cuts), strict=True):
-            levels = whole if len(part) == len(symbols) and not optimism_db else levels_of(part)
-            result = self._described(levels, optimism_db, spectrum, lock)
+            levels = best if len(part) == len(symbols) else levels_of(part)
+            result = self._described(levels, optimism_db, lost_db, spectrum, lock)
             windows.append(Window(start, stop - start, result, part, steady, whole.snr < OPEN_SNR))
         return windows
 
@@ -160,14 +160,18 @@ class OnOffReceiver:
         return spectrum.strongest_within(center, _SIDELOBES)
 
     def _described(
-        self, levels: Levels, optimism_db: float, spectrum: Spectrum, lock: Lock
+        self, levels: Levels, optimism_db: float, lost_db: float, spectrum: Spectrum, lock: Lock
     ) -> WaveformResult:
+        """`lost_db` is what distortion costs, as when the carrier chirps out of the filter."""
         tuning, result = self.tuning, levels.result(spectrum.scale**2)
         if not levels.fits:
             return result
         result = at_snr(result, result.snr_db - optimism_db, result.std_db)
         symbol_rate = tuning.baud * lock.cycles / spectrum.symbols
-        cn0_dbhz = result.snr_db + DB * math.log(symbol_rate)
+        cn0_dbhz = float(result.snr_db) + DB * math.log(symbol_rate)
+        if lost_db > _DISTORTED_DB + 3 * result.std_db:
+            result = changed(result, impairments=(str(Impairment.INTERFERENCE),))
+            cn0_dbhz += lost_db
         bandwidth = 2 * symbol_rate  # The main lobe, until the band is measured.
         return changed(
             result,
@@ -230,38 +234,6 @@ def _symbols(
         found.append((times, symbols, levels_of(symbols)))
     best = max(found, key=lambda each: each[2].snr)
     return best if best[2].fits else None
-
-
-def _is_keyed(
-    samples: NDArray, spectrum: Spectrum, times: NDArray, _: NDArray, levels: Levels
-) -> bool:
-    """Whether the symbols are data at this rate, and the whole signal is off between pulses."""
-    on = levels.on > 0.5
-    rough = levels.snr < OPEN_SNR
-    if not is_data(on[levels.used].astype(np.float32), rough) or multiple_of(on) != 1:
-        return False
-    # Noise hides a multiple of the rate from that test, but leaves neighbours alike.
-    alike = np.corrcoef(levels.on[1:], levels.on[:-1])[0, 1]
-    if rough and alike > _MOST_ALIKE + 3 / math.sqrt(len(on)):
-        return False
-    # From one symbol to the next, since BPSK is off for a moment at each change of sign.
-    starts = np.rint(times * len(spectrum.bins)).astype(np.intp)
-    x, counts = samples / np.float32(spectrum.scale), np.diff(starts)
-    means, powers = (np.add.reduceat(v, starts)[:-1] / counts for v in (x, power(x)))
-    on = on[:-1] | on[1:]
-    if on.all():
-        return False
-    powers -= 2 * (means * means[~on].mean().conjugate()).real  # About the receiver's DC.
-    return bool(powers[on].mean() - powers[~on].mean() > _LEAST_KEYED * levels.amplitude**2)
-
-
-def _stays_off(spectrum: Spectrum, lock: Lock, times: NDArray, _: NDArray, levels: Levels) -> bool:
-    """Whether it is off between two symbols that are. Between two changes of sign, BPSK is on."""
-    later, between = matched_symbols(spectrum, dataclasses.replace(lock, phase=lock.phase - 0.5))
-    between = between[int(later[0] < times[0]) :]
-    off = (np.maximum(levels.on[1:], levels.on[:-1]) < 0.5)[: len(between)]
-    ringing = between[: len(off)][off].var() if off.any() else 0
-    return bool(ringing < 1.5 * levels.noise + _MOST_RINGING * levels.amplitude**2)
 
 
 def _equalised(
