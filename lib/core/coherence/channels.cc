@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 #include <optional>
 
@@ -43,9 +44,13 @@ float quantile(Values& values, double share) {
             for (std::size_t i = 0; i < few; ++i)
                 below[i] += static_cast<std::int32_t>(other < padded[i]);
         }
+        // Floats that are not negative order as integers do, whose maximum vectorises.
+        std::array<std::int32_t, few> bits;
+        std::memcpy(bits.data(), padded.data(), sizeof bits);
+        std::int32_t most = 0;
+        for (std::size_t i = 0; i < few; ++i) most = std::max(most, below[i] <= rank ? bits[i] : 0);
         float found = 0;
-        for (std::size_t i = 0; i < values.size(); ++i)
-            found = std::max(found, padded[i] * static_cast<float>(below[i] <= rank));
+        std::memcpy(&found, &most, sizeof found);
         return found;
     }
     const auto at = values.begin() + rank;

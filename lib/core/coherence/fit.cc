@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/coherence/fit.h"
 
-#include <numeric>
+#include <Eigen/Core>
 
 namespace renyi::coherence {
 namespace {
@@ -24,9 +24,9 @@ constexpr std::size_t tone_bins = 16;
 
 /// The mean of chi-square values with this freedom, from their median unless they are all alike.
 double typical(std::vector<double>& values, double freedom) {
-    const auto [least, most] = std::minmax_element(values.begin(), values.end());
-    if (*most < 10 * *least)
-        return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
+    const Eigen::Map<const Eigen::ArrayXd> all(values.data(),
+                                               static_cast<Eigen::Index>(values.size()));
+    if (all.maxCoeff() < 10 * all.minCoeff()) return all.mean();
     const auto median = values.begin() + static_cast<std::ptrdiff_t>(values.size() / 2);
     std::nth_element(values.begin(), median, values.end());
     return *median / std::pow(1 - 2 / (9 * freedom), 3);
@@ -211,11 +211,12 @@ void PairFit::weigh(const std::vector<Stretch>& bands) {
             std::max({typical(d_scatters, cell), doubt * all_across / all_power, finest_scatter});
         // A cell that is noisier than chance allows, as at the edge of a strong signal, weighs
         // less.
-        const double chance = 1.5 + 8 / cell;
+        const double chance = 1.5 + 8 / cell, weight = std::max(along, 0.0) / (power * usual);
         for (std::size_t j = cells.first; j < cells.stop; ++j) {
             if (d_cross.power(j) == 0) continue;
-            const double own = d_cross.quadrature(j) / (d_cross.power(j) * chance);
-            d_weights[j] = std::max(along, 0.0) / (power * std::max(usual, own));
+            const double limit = usual * chance * d_cross.power(j);
+            d_weights[j] =
+                d_cross.quadrature(j) > limit ? weight * limit / d_cross.quadrature(j) : weight;
         }
     }
 }
@@ -260,11 +261,12 @@ void PairFit::climb(double near_enough) {
         const double move = width > 1e-6 ? std::clamp(-line.slope, -0.5 / width, 0.5 / width) : 0;
         const double phase = std::arg(line.sum) + move * line.centre;
         if (std::abs(move) * width + std::abs(phase) < near_enough) return;
-        auto turn = std::polar(1.0, move * d_cross.angle(0) - phase);
-        const auto step = std::polar(1.0, move * d_cross.angle_step());
-        for (auto& sum : d_sums) {
-            sum *= turn;
-            turn *= step;
+        // Two cells at a time, as each turn must wait for the one before. Their number is even.
+        const auto step = std::polar(1.0, move * d_cross.angle_step()), stride = step * step;
+        auto even = std::polar(1.0, move * d_cross.angle(0) - phase), odd = even * step;
+        for (std::size_t j = 0; j < d_sums.size(); j += 2, even *= stride, odd *= stride) {
+            d_sums[j] *= even;
+            d_sums[j + 1] *= odd;
         }
         d_delay += move;
         d_phase += phase;

@@ -11,7 +11,7 @@ namespace {
 /// A walk of fewer bins can't reach the evidence that a search over so many bands asks for.
 constexpr std::size_t narrowest_band = 32;
 /// The most candidates of one search that are confirmed.
-constexpr std::size_t most_confirmed = 6;
+constexpr std::size_t most_confirmed = 8;
 /// A walk over time has at least this many steps. Fewer would cost sensitivity, and more would be
 /// too short to hold a pulse.
 constexpr std::size_t time_steps = 128;
@@ -20,9 +20,9 @@ constexpr double uneven_ratio = 1.35;
 
 /// The two walks differ by chance, so to ask for both in full would leave too few alarms. The one
 /// that only guards the other gets this factor on its evidence. The values are from simulation.
-constexpr double frequency_allowance = 1.4;
+constexpr double frequency_allowance = 1.7;
 double time_allowance(double steps) {
-    return 1 + std::min(512 / (steps * steps), 0.25);
+    return 1 + std::min(800 / (steps * steps), 0.25);
 }
 
 /// Differences leave out a shared signal, even one that comes and goes. They skip a step, since

@@ -13,8 +13,8 @@ namespace {
 constexpr double lowest_cut = 5;
 /// An impulse is measured against its own run, where that is more than this above the window.
 constexpr float steady_rise = 1.5F;
-/// The runs of steady white noise stay within this ratio of each other, in most windows.
-constexpr float steady_span = 4;
+/// The variance of the runs' powers over their squared mean is half of this in white noise.
+constexpr float steady_spread = 0.13F;
 /// A channel with less power than this per sample holds only rounding errors.
 constexpr double silence = 1e-24;
 
@@ -59,9 +59,10 @@ void Scores::take(const Channels& channels, std::size_t channel) {
         d_gains[r] = power > ceiling ? std::sqrt(ceiling / power) : 1;
         d_levels[r] = std::max(power / steady_rise, 1.0F);
     }
-    const auto [lowest, highest] = std::minmax_element(
-        channels.run_power(channel), channels.run_power(channel) + channels.runs());
-    d_steady = *highest < steady_span * *lowest;
+    const Eigen::Map<const Eigen::ArrayXf> runs(channels.run_power(channel),
+                                                static_cast<Eigen::Index>(channels.runs()));
+    const float spread = runs.square().mean() / (runs.mean() * runs.mean()) - 1;
+    d_steady = spread < steady_spread * tail_scale(channels.real(), false);
     auto kept = blank(channels, channel, channels.real());
     if (!channels.real() && std::norm(kept.squares) > std::pow(one_axis * kept.power, 2)) {
         kept = blank(channels, channel, true);

@@ -23,7 +23,9 @@ const std::vector<Stretch>& Support::find(const std::vector<std::complex<double>
     for (std::size_t j = 0; j < sums.size(); ++j) {
         // Each cell has an equal say, or the quiet ones beside a signal would cost nothing to add.
         if (cross.power(j) > 0)
-            total = {total.sum + sums[j] / std::sqrt(cross.power(j)), total.variance + 1};
+            total = {
+                total.sum + sums[j] * double{1 / std::sqrt(static_cast<float>(cross.power(j)))},
+                total.variance + 1};
         d_before[j + 1] = total;
     }
     // Stretches of fewer than 16 bins have too few steps to pass, and do not count as tries.

@@ -80,8 +80,13 @@ std::complex<float> SplitSamples(const float* input, std::size_t n, bool real,
     };
     const std::size_t parts = real ? 1 : 2;
     float last[32] = {};
+    // Short windows mostly come one after another, and fetching the next then overlaps the work.
+    constexpr std::size_t longest_fetched = 4096;
+    const std::size_t ahead = n <= longest_fetched ? n * parts : 0;
     const auto sums = sum_over<2>(n, [=, &last](std::size_t i, Vec& sum_re, Vec& sum_im) HWY_ATTR {
         const float* from = input + i * parts;
+        for (std::size_t k = 0; k < parts; ++k)
+            __builtin_prefetch(from + ahead + k * lanes(), 0, 2);
         if (i + lanes() > n) {
             std::copy(from, input + n * parts, last);
             from = last;
