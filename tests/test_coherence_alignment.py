@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import renyi
-from coherence_scenes import bounds, gaussian, impulses, narrow, received, skewed
+from coherence_scenes import bounds, correlated, gaussian, impulses, narrow, received, skewed
 
 
 @pytest.fixture
@@ -74,6 +74,11 @@ def test_a_real_signal_has_a_fractional_delay_and_a_sign(rng):
     assert 0.9 < np.mean(abs(error) < 1.96 * result.delay_std[:, 1]) < 0.99
 
 
+def test_a_delay_beyond_a_long_search_is_not_taken_for_another(rng):
+    result = renyi.coherence(skewed(rng, (100, 2, 1024), 600, level_db=10), max_delay=512)
+    assert np.mean(result.delay[:, 1] != 0) < 0.1
+
+
 def test_a_delayed_burst_is_found(rng):
     burst = 10 * gaussian(rng, (50, 64))
     x = gaussian(rng, (50, 2, 2048))
@@ -106,6 +111,14 @@ def test_a_dead_channel_spoils_nothing_else(rng, level, dead, asked, used):
     assert np.isinf(result.delay_std).tolist() == np.isinf(result.phase_std).tolist()
     assert np.isfinite(result.delay_std).tolist() == live.tolist()
     assert result.msc == pytest.approx(0.25, abs=0.02)
+
+
+def test_a_dead_reference_gives_way_under_a_weak_signal_too(rng):
+    x = correlated(rng, (100, 4, 1024), 0.02)
+    x[:, 0] = gaussian(rng, (100, 1024))
+    result = renyi.coherence(x)
+    assert np.mean(result.reference > 0) > 0.95
+    assert np.mean(np.isfinite(result.phase_std[:, 3])) > 0.95
 
 
 def test_a_duplicated_channel_has_no_delay_and_leaves_the_others_theirs(rng):

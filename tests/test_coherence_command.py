@@ -53,6 +53,11 @@ def test_recordings_that_start_far_apart_are_lined_up(command, rng):
     )
 
 
+def test_a_start_just_beyond_a_short_search_is_not_mistaken_for_its_alias(command, rng):
+    x = receiver(rng, 50_000, np.array([0, 9000, 0]))[:2]
+    assert command(x, "--json")["delay"] == [0, 9000]
+
+
 def test_it_says_what_to_try_where_it_finds_nothing(command, rng):
     out = command(receiver(rng)[:2], "--max-start", 1000)
     assert "over 1000 samples apart" in out

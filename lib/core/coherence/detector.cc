@@ -148,11 +148,12 @@ void Detector::judge_channels(bool found, CoherenceEstimate& out) {
     for (std::size_t c = 0; c < count; ++c) {
         d_working[c] = !d_pairs.silent(c) && (out.channel_detected[c] || !plain);
     }
-    // A reference that merely fell short of a weak signal stays, so that it does not come and go.
+    // A reference that fell just short of a weak signal can still be measured against, and stays.
     out.reference = d_options.reference;
-    if (!found || d_working[out.reference]) return;
-    const auto first = std::find(d_working.begin(), d_working.end(), true);
-    if (first != d_working.end()) out.reference = first - d_working.begin();
+    if (d_working[out.reference] && evidence[out.reference] > -std::log(fit_pvalue)) return;
+    const auto& sharing = out.channel_detected;
+    const auto first = std::find(sharing.begin(), sharing.end(), true);
+    if (first != sharing.end() && !sharing[out.reference]) out.reference = first - sharing.begin();
 }
 
 void Detector::measure(std::size_t channel, CoherenceEstimate& out) {

@@ -17,6 +17,8 @@ constexpr double finest_scatter = 1e-12;
 constexpr std::size_t time_steps = 64;
 /// The least RMS width, in bins, and the fewest bins of equal weight that give a delay.
 constexpr double narrowest_spread = 3, fewest_bins = 14;
+/// A fit whose phase is no surer than this, in radians, may have found only noise.
+constexpr double vague_phase = 1.0 / 3;
 /// At that width the window takes about this share off the delay.
 constexpr double window_pull = 0.3;
 /// Bins each side of a tone that follow it over time.
@@ -302,6 +304,7 @@ void PairFit::measure_errors() {
     // A real signal's bins mirror each other, and so count once.
     const double factor = few * few * (d_settings->positive_only ? 1 : 1 + d_settings->impropriety);
     d_fit.phase.error = std::sqrt(factor * phase_variance) / line.sum.real();
+    if (d_fit.phase.error > vague_phase) return;
     // Over a narrower signal the slope is the window's own, and says nothing of the delay.
     const double least_spread =
         narrowest_spread * 2 * M_PI / static_cast<double>(d_a->grid().length);

@@ -18,6 +18,12 @@ _FIRST_LENGTH, _GROWTH = 1 << 14, 8
 _SHARP = 8
 
 
+def _holds(pair: NDArray, lag: int, exclude: Exclude) -> bool:
+    """The search runs around a circle, where a lag beyond its reach looks like one within."""
+    (overlap,) = lined_up([pair], np.array([0, lag]))
+    return coherence(overlap, pfa=_PFA, exclude=exclude, nan_policy="propagate").detected
+
+
 def _lag(pair: NDArray, reach: int, exclude: Exclude, offset: bool) -> int | None:
     """How far the second channel lags the first, if they share a signal that tells it."""
     length = _FIRST_LENGTH
@@ -29,8 +35,9 @@ def _lag(pair: NDArray, reach: int, exclude: Exclude, offset: bool) -> int | Non
             result = coherence(
                 samples, pfa=_PFA, max_delay=most, exclude=bands, nan_policy="propagate"
             )
-            if result.detected and result.delay_std[1] < _SHARP:
-                return int(result.delay[1])
+            lag = int(result.delay[1])
+            if result.detected and result.delay_std[1] < _SHARP and _holds(samples, lag, bands):
+                return lag
         if length >= pair.shape[1]:
             return None
         length *= _GROWTH

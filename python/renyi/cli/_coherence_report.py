@@ -109,7 +109,10 @@ def lines_of(
         for c in range(summary["channels"]):
             yield f"Channel {c}", _channel_text(summary, c, unit)
         if summary["bands"]:
-            bands = ", ".join(f"{low:.5g} to {high:.5g}" for low, high in summary["bands"])
+            digits = max(4 - math.floor(math.log10(summary["sample_rate"] or 1)), 0)
+            bands = ", ".join(
+                f"{low:.{digits}f} to {high:.{digits}f}" for low, high in summary["bands"]
+            )
             yield "Bands", f"{bands} {unit}"
     yield "Windows", tally(statuses)
     for note in _notes(summary, args):

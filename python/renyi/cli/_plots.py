@@ -110,7 +110,7 @@ def _plot_doppler(
 
 
 def plot_coherence(path: str, summary: dict[str, Any], log: Log, channels: list[int]) -> None:
-    """The MSC against time, over each channel's phase in the windows with a detection."""
+    """The MSC against time, over each channel's phase where it shares the signal."""
     figure = Figure(figsize=(9, 5.5), layout="constrained")
     top, bottom = figure.subplots(2, sharex=True)
     drawn, time = _timeline(bottom, log, summary["sample_rate"])
@@ -121,7 +121,8 @@ def plot_coherence(path: str, summary: dict[str, Any], log: Log, channels: list[
     top.grid(alpha=0.3)
     for i in channels:
         phase = np.degrees(log[f"phase_{i}"][drawn])
-        bottom.plot(time[detected], phase[detected], ".", ms=4, label=f"channel {i}")
+        shares = log[f"channel_detected_{i}"][drawn]
+        bottom.plot(time[shares], phase[shares], ".", ms=4, label=f"channel {i}")
     bottom.set(
         ylabel=f"Phase over channel {summary['reference']} (degrees)",
         ylim=(-185, 185),

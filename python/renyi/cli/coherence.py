@@ -136,7 +136,11 @@ def run(args: argparse.Namespace) -> int:
         starts[abs(starts) <= args.max_delay] = 0  # The windows find these themselves.
 
     others = [c for c in range(channels) if c != args.reference]
-    kept = (*FIGURES, "detected", *(f"phase_{c}" for c in others))
+    kept = (
+        *FIGURES,
+        "detected",
+        *(f"{name}_{c}" for name in ("phase", "channel_detected") for c in others),
+    )
     pool = CoherencePool(channels, args.reference)
     with Log(args.csv, sample_rate, kept, ("status",)) as log:
         for offsets, windows in windows_of(lined_up(blocks, starts), cutter):
