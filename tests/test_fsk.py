@@ -103,7 +103,7 @@ def test_every_name_of_two_levels_reads_them(gmsk, name):
 
 def test_a_name_or_a_rate_that_does_not_fit_leaves_only_the_cn0(gmsk):
     rng = np.random.default_rng(4)
-    qpsk, four = shaped(rng, "qpsk", 5000, 8), fsk(rng, 5000, 8, 1, levels=4)
+    qpsk, four = shaped(rng, "qpsk", 5000, 8), fsk(rng, 5000, 8, 0.5, 0.5, levels=4)
     results = [read(received(rng, x, 15, 8), 8, "fsk") for x in (qpsk, four)]
     results += [read(gmsk, 8, symbol_rate=BAUD * factor) for factor in (0.5, 0.9, 2)]
     for result in results:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..._fft import fast_length, power, spectrum_of
 from ..clock import is_data, multiple_of
 from ..tuning import SHORTEST
-from .eye import CLOCKS, Eye, eye_of, symbols_of
+from .eye import CLOCKS, OPEN, Eye, eye_of, symbols_of
 from .tracks import Track
 
 _CLOCKED = 0.35
@@ -29,6 +29,8 @@ _LEAST_FILLED = 0.15
 """Data has over half of a discriminator's audio, and clicks beside a signal a few hundredths."""
 _MOST_TRIED, _MOST_NARROW = 16, 3
 """Rates that are tried, as a buzz can give many, and those that are tried as narrow pulses too."""
+_FOUND_BLIND = 1.3
+"""Among many rates, one may just open an eye by chance. So it must open this much further."""
 _RIVAL = 0.4
 """Once a rate reads, those with this share of its evidence are tried too."""
 _STANDARD_TONES = ((1200, 2200), (1200, 2400), (2165, 3970), (2400, 4800))
@@ -43,6 +45,9 @@ the ratio of a burst's power to that of the noise between bursts. FM quiets the 
 _NOISY = 0.7
 _AGC = 1.2
 """An SSB receiver's AGC holds the power of bursts and of noise within this factor."""
+_CLEAR, _WAVERING = 30.0, 0.4
+"""PSK with one sideband cut has no nulls. But its eye is under the first, and the variance of its
+power over the second."""
 _NULL = 0.12
 """PSK spends over a twentieth of its time below this share of its usual power, and tones do not."""
 
@@ -110,9 +115,10 @@ def _at_rate(
     spans = [s for s in eye.bursts() if np.median(symbols.coherence[s]) > _CLOCKED] if eye else []
     if eye is None or not spans:
         return None, 1
-    multiple = multiple_of(*(eye.decisions[span].ravel() for span in spans))
+    multiple = multiple_of(*(eye.decisions[span].ravel() > 0 for span in spans))
     rough = eye.is_rough
-    spans = [span for span in spans if is_data(eye.decisions[span].ravel(), rough)]
+    pliant = rough or sum(eye.values[span].size for span in spans) < 2 * SHORTEST
+    spans = [span for span in spans if is_data(eye.decisions[span].ravel(), pliant)]
     spans = [span for span in spans if not rough or _is_steady(symbols.times[span].ravel())]
     # More can pass for a rough eye, or for four levels, and so each needs twice the symbols.
     count = sum(eye.values[span].size for span in spans)
@@ -126,11 +132,11 @@ def _at_rate(
 
 
 def best_of(
-    lines: list[tuple[float, float, Track]], levels: list[int], descend: bool
+    lines: list[tuple[float, float, Track]], levels: list[int], blind: bool
 ) -> Bursts | None:
     """The most symbols that any of these rates reads. Each comes after its evidence.
 
-    With `descend`, a rate that proves to be a multiple of the true one leads to that.
+    In a `blind` search, a rate that proves to be a multiple of the true one leads to that.
     """
     pending = sorted(lines, key=lambda line: line[0])
     best, least, tried = None, 0.0, list[float]()
@@ -142,7 +148,9 @@ def best_of(
         found, multiple = _at_rate(track, rate, levels, CLOCKS[0])
         if not found and multiple == 1 and 4 in levels and len(tried) <= _MOST_NARROW:
             found = _at_rate(track, rate, levels, CLOCKS[1])[0]
-        if multiple > 1 and descend:
+        if found and blind and found.snr < _FOUND_BLIND * OPEN[found.eye.levels]:
+            found = None
+        if multiple > 1 and blind:
             pending.append((evidence, rate / multiple, track))
         if found and (not best or found.duration * rate > 1.1 * best.duration * best.rate):
             best, least = found, max(least, _RIVAL * evidence)
@@ -163,7 +171,9 @@ def are_tones(bursts: Bursts) -> bool:
     assert track.powers is not None
     edges = (np.maximum(bursts.times[span].flat[[0, -1]] / track.step, 0) for span in bursts.spans)
     powers = [track.powers[int(first) : int(last)] for first, last in edges]
-    return bool(np.mean(np.concatenate([p < _NULL * np.median(p) for p in powers])) < 0.05)
+    shares = np.concatenate([p / (np.median(p) + 1e-30) for p in powers])
+    wavers = bursts.snr < _CLEAR and shares.var() > _WAVERING
+    return bool(np.mean(shares < _NULL) < 0.05 and not wavers)
 
 
 def tones_of(bursts: Bursts) -> tuple[float, float]:

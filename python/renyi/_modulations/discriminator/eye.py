@@ -67,7 +67,9 @@ class Eye(NamedTuple):
     @property
     def is_rough(self) -> bool:
         """Whether it opens no further than that of a tone or of a voice may."""
-        return bool(np.median(self.snr[self.open]) < _ROUGH * OPEN[self.levels])
+        return not self.open.any() or bool(
+            np.median(self.snr[self.open]) < _ROUGH * OPEN[self.levels]
+        )
 
     def bursts(self) -> list[slice]:
         """The blocks of each stretch in which the eye is open."""
@@ -187,19 +189,20 @@ def eye_of(symbols: Symbols, allowed: list[int]) -> Eye | None:
     clocked = ndimage.binary_opening(symbols.coherence > _COHERENT, np.ones(SHORTEST // _BLOCK))
     if not clocked.any():
         return None
-    plain = np.zeros(2 * _REACH + 1, "f")
-    plain[_REACH] = 1
     # De-emphasis closes the eye, and what the last symbol predicts of this one is its tail.
     this, last = (symbols.taps[clocked][:, :, _REACH - i] for i in (0, 2))
     this, last = (x - x.mean(axis=1, keepdims=True) for x in (this, last))
-    whitened = plain.copy()
-    whitened[_REACH - 2] = -np.median(
-        (this * last).sum(axis=1) / (np.square(last).sum(axis=1) + 1e-30)
-    )
+    tails = (this * last).sum(axis=1) / (np.square(last).sum(axis=1) + 1e-30)
+    starts = np.zeros((2, 2 * _REACH + 1), "f")
+    starts[:, _REACH] = 1
+    starts[1, _REACH - 2] = -np.quantile(tails, 0.75)  # A preamble has a tail of -1.
     best = None
     for levels in allowed:
-        eyes = (_equalised(symbols, start, levels, clocked) for start in (plain, whitened))
-        best = next((eye for eye in eyes if eye.bursts()), best)
+        eye = _equalised(symbols, starts[0], levels, clocked)
+        if eye.is_rough or eye.open[clocked].mean() < 0.8:
+            other = _equalised(symbols, starts[1], levels, clocked)
+            eye = max(eye, other, key=lambda eye: np.log1p(eye.snr[eye.open]).sum())
+        best = eye if eye.bursts() else best
         if best and not best.is_rough:  # Four levels make a rough eye of two.
             break
     return best

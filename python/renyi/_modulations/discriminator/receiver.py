@@ -74,10 +74,11 @@ class EyeReceiver:
         ranges = _AFSK_RATES.items() if blind else [(max(tuning.baud, min(_AFSK_RATES)), near)]
         lines = (lines_of(audio.tones(baud / fs), *span) for baud, span in ranges if 3 * baud < fs)
         keyed = best_of(list(chain(*lines)), [2], blind)
-        # Tones that keep step with their clock are also two levels at a multiple of it.
-        if keyed is None or (plain and keyed.duration < plain.duration / 2) or not are_tones(keyed):
+        if keyed is None or (plain and keyed.duration < plain.duration / 2):
             return plain
-        if blind and keyed.eye.is_rough:  # At some rate, PSK gives as much.
+        # Tones that keep step with their clock are two levels at twice it, however they are tilted.
+        in_step = plain and abs(plain.rate / keyed.rate - 2) < 0.01 and not plain.eye.is_rough
+        if not (in_step or are_tones(keyed)) or (blind and keyed.eye.is_rough):
             return plain
         return keyed if self.only_tones or self._tones or came_through_fm(keyed, fs) else None
 
