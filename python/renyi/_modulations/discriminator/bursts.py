@@ -31,6 +31,8 @@ _MOST_TRIED, _MOST_NARROW = 16, 3
 """Rates that are tried, as a buzz can give many, and those that are tried as narrow pulses too."""
 _FOUND_BLIND = 1.3
 """Among many rates, one may just open an eye by chance. So it must open this much further."""
+_ONE_SIDED = 0.8
+"""Idle flags keep to one level for seven symbols in eight, and clicks in silence for more."""
 _RIVAL = 0.4
 """Once a rate reads, those with this share of its evidence are tried too."""
 _STANDARD_TONES = ((1200, 2200), (1200, 2400), (2165, 3970), (2400, 4800))
@@ -70,6 +72,17 @@ class Bursts(NamedTuple):
     @property
     def snr(self) -> float:
         return float(np.median(self.joined(self.eye.snr)))
+
+    @property
+    def convincing(self) -> bool:
+        """Whether the eye is clear and its data varied. A buzz can repeat just loosely enough."""
+        return not self.eye.is_rough and is_data(self.joined(self.eye.decisions).ravel(), True)
+
+    def beats(self, other: "Bursts | None") -> bool:
+        """A convincing eye beats one that is not, and otherwise it takes a tenth more symbols."""
+        if other is None or self.convincing != other.convincing:
+            return other is None or self.convincing
+        return self.duration * self.rate > 1.1 * other.duration * other.rate
 
     def joined(self, blocks: NDArray) -> NDArray:
         return np.concatenate([blocks[span] for span in self.spans])
@@ -117,6 +130,7 @@ def _at_rate(
         return None, 1
     multiple = multiple_of(*(eye.decisions[span].ravel() > 0 for span in spans))
     rough = eye.is_rough
+    spans = [span for span in spans if abs(eye.decisions[span].mean()) < _ONE_SIDED]
     pliant = rough or sum(eye.values[span].size for span in spans) < 2 * SHORTEST
     spans = [span for span in spans if is_data(eye.decisions[span].ravel(), pliant)]
     spans = [span for span in spans if not rough or _is_steady(symbols.times[span].ravel())]
@@ -146,14 +160,16 @@ def best_of(
             continue
         tried.append(rate)
         found, multiple = _at_rate(track, rate, levels, CLOCKS[0])
-        if not found and multiple == 1 and 4 in levels and len(tried) <= _MOST_NARROW:
-            found = _at_rate(track, rate, levels, CLOCKS[1])[0]
+        missed = not found and multiple == 1 and 4 in levels and len(tried) <= _MOST_NARROW
+        if missed or (found and found.eye.levels == 4):
+            narrow = _at_rate(track, rate, levels, CLOCKS[1])[0]
+            found = narrow if narrow and narrow.beats(found) else found
         if found and blind and found.snr < _FOUND_BLIND * OPEN[found.eye.levels]:
             found = None
         if multiple > 1 and blind:
             pending.append((evidence, rate / multiple, track))
-        if found and (not best or found.duration * rate > 1.1 * best.duration * best.rate):
-            best, least = found, max(least, _RIVAL * evidence)
+        if found and found.beats(best):
+            best, least = found, max(least, _RIVAL * evidence * found.convincing)
     return best
 
 

@@ -154,8 +154,9 @@ def _sliced(values: NDArray, levels: int, weights: NDArray, freedom: float = 1) 
         unit = values / np.maximum(gain, 1e-15) + usual
     errors = np.minimum(np.square(unit - decisions).mean(axis=1), 1)
     snr = (levels + 1) / (levels - 1) / 3 / (_usual(errors, 5) + 1e-9)
-    swings = _around(np.ptp(values, axis=1) * decisions.std(axis=1), 5)
-    snr *= swings > _SILENT * swings.max()  # Silence and a bare carrier have no eye.
+    # Silence, a bare carrier and lone clicks have no eye.
+    swings = _usual(np.ptp(values, axis=1) * (decisions.std(axis=1) > 0), 5)
+    snr *= swings > _SILENT * swings.max()
     return Eye(levels, unit, decisions, snr, freedom)
 
 

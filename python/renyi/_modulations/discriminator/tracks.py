@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..._fft import fast_length, power, samples_of, spectrum_of
 from ..clock import rates_in
 
-_STRETCH = 384
+_STRETCH = 288
 """Symbols in which a line is sought. Most bursts are longer."""
 _COHERENT = 0.2
 """A line with less than this share of the power about half its rate opens no eye."""
