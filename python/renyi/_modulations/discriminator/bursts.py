@@ -78,10 +78,23 @@ class Bursts(NamedTuple):
         """Whether the eye is clear and its data varied. A buzz can repeat just loosely enough."""
         return not self.eye.is_rough and is_data(self.joined(self.eye.decisions).ravel(), True)
 
+    @property
+    def changes(self) -> float:
+        """Of level, per sample."""
+        return self.rate * float(np.mean(np.diff(self.joined(self.eye.decisions).ravel() > 0)))
+
     def beats(self, other: "Bursts | None") -> bool:
-        """A convincing eye beats one that is not, and otherwise it takes a tenth more symbols."""
-        if other is None or self.convincing != other.convincing:
-            return other is None or self.convincing
+        """Whether this is the better account of the same audio."""
+        if other is None:
+            return True
+        low, high = sorted((self, other), key=lambda bursts: bursts.rate)
+        multiple = high.rate / low.rate
+        # A multiple of the true rate shows no more changes, but the true rate shows its own.
+        whole = multiple > 1.5 and abs(multiple / round(multiple) - 1) < 0.01
+        if whole and high.changes < 1.3 * low.changes and low.duration > high.duration / 2:
+            return self is low
+        if self.convincing != other.convincing:
+            return self.convincing
         return self.duration * self.rate > 1.1 * other.duration * other.rate
 
     def joined(self, blocks: NDArray) -> NDArray:
