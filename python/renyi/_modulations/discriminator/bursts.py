@@ -76,6 +76,8 @@ class Bursts(NamedTuple):
     @property
     def convincing(self) -> bool:
         """Whether the eye is clear and its data varied. A buzz can repeat just loosely enough."""
+        if self.track.powers is not None:  # AFSK is seldom scrambled, and a buzz has no tones.
+            return not self.eye.is_rough
         return not self.eye.is_rough and is_data(self.joined(self.eye.decisions).ravel(), True)
 
     @property
@@ -89,9 +91,10 @@ class Bursts(NamedTuple):
             return True
         low, high = sorted((self, other), key=lambda bursts: bursts.rate)
         multiple = high.rate / low.rate
-        # A multiple of the true rate shows no more changes, but the true rate shows its own.
+        # A multiple of the true rate shows no more changes, or has a worse eye.
         whole = multiple > 1.5 and abs(multiple / round(multiple) - 1) < 0.01
-        if whole and high.changes < 1.3 * low.changes and low.duration > high.duration / 2:
+        idle = high.changes < 1.3 * low.changes or high.snr < 0.7 * low.snr
+        if whole and idle and low.duration > high.duration / 2:
             return self is low
         if self.convincing != other.convincing:
             return self.convincing
