@@ -56,6 +56,19 @@ def test_each_other_block_shows_its_main_number():
     assert phase.value == pytest.approx(math.pi / 2, abs=0.06)
 
 
+def test_the_link_analyzer_shows_what_limits_the_link_and_any_of_its_terms():
+    sent = symbols(np.random.default_rng(6), "qpsk", 30, 16384)
+    x = sent + 0.1 * np.roll(sent, 1)  # An echo at -20 dBc.
+    reading = shown(renyi.link_analyzer_c("qpsk"), x)
+    assert reading.value == pytest.approx(-10 * math.log10(0.011), abs=0.2)
+    assert "limited by isi" in reading.detail
+    echo = shown(renyi.link_analyzer_c("qpsk"), x, field="isi_db")
+    assert echo.value == pytest.approx(-20, abs=2 * echo.margin)
+    tones = shown(renyi.link_analyzer_c("qpsk"), x, field="tones_db")
+    assert (tones.figure(), tones.tone) == ("no reading", Tone.IDLE)
+    assert "not detected, so below -" in tones.detail
+
+
 def test_a_level_is_shown_where_the_symbols_are_refused():
     tone = noise(np.random.default_rng(3), 70_000) + np.exp(0.5j * np.arange(70_000))
     reading = shown(renyi.signal_survey_c(1e5), tone)

@@ -15,6 +15,7 @@ WINDOW, RATE, SECOND, BREAK = 1024, 48e3, 1_800_000_000, 1500
 BLOCKS = {
     "probe": (lambda: renyi.probe_snr_c("qpsk", WINDOW), 1),
     "in_line": (lambda: renyi.carrier_robust_snr_cc("qpsk", WINDOW), 1),
+    "analyzer": (lambda: renyi.link_analyzer_c("qpsk", WINDOW), 1),
     "power": (lambda: renyi.robust_power_c(WINDOW), 1),
     "coherence": (lambda: renyi.coherence_detector_c(2, WINDOW), 2),
     "entropy": (lambda: renyi.entropy_probe(complex, WINDOW), 1),
