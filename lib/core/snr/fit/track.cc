@@ -11,7 +11,7 @@ constexpr double turns_per_radian = 0.5 / M_PI;
 
 /// Drops whole turns, for which a float has no digits to spare.
 float fraction(double turns) {
-    return static_cast<float>(turns - static_cast<int>(turns));
+    return static_cast<float>(turns - std::trunc(turns));
 }
 
 /// The change per piece of values that stand at the pieces' middles.
