@@ -160,7 +160,7 @@ class RandomLinks(Scenario):
 
     >>> rng = np.random.default_rng(1)
     >>> link = RandomLinks("16qam", impairment="tone").link(rng)
-    >>> list(link.levels), link.draw(rng, 1).truth[0] < -link.tone_db
+    >>> list(link.levels), bool(link.draw(rng, 1).truth[0] < -link.tone_db)
     (['tone'], True)
     """
 
