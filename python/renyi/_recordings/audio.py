@@ -139,6 +139,22 @@ def open_audio(name: str, path: Path | None, seekable: bool, kind: str, iq: bool
     return Recording(name, paths, file.samplerate, channels, not iq, length, read, describe)
 
 
+def _ends_its_ogg_stream(path: bytes) -> bool:
+    """Whether the last page is whole and flagged as the last (RFC 3533, section 6).
+
+    Some versions of libsndfile take the last whole page for the end, and so miss a truncation.
+    """
+    header, longest_page, last_page_flag = 27, 65307, 4
+    with open(path, "rb") as file:
+        file.seek(max(os.path.getsize(path) - longest_page, 0))
+        tail = file.read()
+    page = tail[tail.rfind(b"OggS\0") :]
+    if len(page) < header or not page[5] & last_page_flag:
+        return False
+    body = header + page[header - 1]
+    return len(page) >= body + sum(page[header:body])
+
+
 def _read_coded(name: str, file: Any, count: int, seekable: bool) -> Iterator[NDArray]:
     """Reads a little at a time, since damage costs the whole of the read that meets it."""
     import soundfile
@@ -155,7 +171,8 @@ def _read_coded(name: str, file: Any, count: int, seekable: bool) -> Iterator[ND
         if held:
             yield block[:held]
     # The length that an Ogg file states may be a little off.
-    if fault or (seekable and total < file.frames - _SIP):
+    unended = seekable and file.format == "OGG" and not _ends_its_ogg_stream(file.name)
+    if fault or unended or (seekable and total < file.frames - _SIP):
         message = f"{name} is truncated or damaged{fault}: {total} samples could be read"
         warnings.warn(message, stacklevel=1)
 
