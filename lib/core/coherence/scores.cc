@@ -99,7 +99,9 @@ void Scores::decorrelate_from(const Scores& other) {
         return simd::overlap(x, x, d_size).product.real();
     };
     const auto share = simd::overlap(data(), other.data(), d_size).product / power_of(other.data());
-    Values(d_values.data(), d_size) -= Complex(share) * Values(other.d_values.data(), d_size);
+    // Not by Eigen, whose broadcast of a complex float reads it as a misaligned double.
+    const Complex weight(share);
+    for (std::size_t i = 0; i < d_size; ++i) d_values.data()[i] -= weight * other.data()[i];
     const double left = power_of(data()) / static_cast<double>(d_size);
     d_power = left < 1e-8 * d_power ? 0 : left;  // a mere repeat leaves rounding errors
 }
