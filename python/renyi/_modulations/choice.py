@@ -11,7 +11,7 @@ from .._snr.fields import Cause, Status
 from .._snr.result import READINGS
 from .._units import DB
 from .family import Family, Receiver, Window
-from .result import WaveformResult, worth_db
+from .result import FrontCause, WaveformResult, refused, worth_db
 from .tuning import Tuning
 
 _DOUBT_DB = 0.4
@@ -72,8 +72,9 @@ class Choice:
     It stays with that one for as long as it reads an unbroken signal.
     """
 
-    def __init__(self, receivers: Sequence[Receiver], tuning: Tuning) -> None:
+    def __init__(self, receivers: Sequence[Receiver], tuning: Tuning, level: FrontCause) -> None:
         self._receivers = receivers
+        self._level = level  # The cause for a constant envelope that none of them reads.
         self.tuning = tuning
         self.last_center: float | None = None
         """In Hz."""
@@ -81,7 +82,7 @@ class Choice:
         self._reached = -1
 
     def tuned(self, tuning: Tuning) -> "Choice":
-        return Choice([receiver.tuned(tuning) for receiver in self._receivers], tuning)
+        return Choice([receiver.tuned(tuning) for receiver in self._receivers], tuning, self._level)
 
     def read(self, samples: NDArray, offset: int, band: tuple[float, float] | None) -> list[Window]:
         """As `Receiver.read`. Where no family reads the signal, the best says why."""
@@ -97,4 +98,9 @@ class Choice:
         merit, _, receiver, windows = max(accounts, key=lambda account: account[:2])
         self._chosen, self.last_center = receiver if merit.read else None, receiver.last_center
         self._reached = offset + len(samples) - self.tuning.guard
-        return windows
+        return [
+            w._replace(result=refused(w.result, self._level))
+            if w.result.cause is FrontCause.FSK
+            else w
+            for w in windows
+        ]

@@ -30,6 +30,8 @@ class Window(NamedTuple):
     """Whether another family may read the same samples better, and so should be asked too."""
     unexplained_db: float = 0
     """How much lower the reading would be if all that its model leaves over counted as noise."""
+    above_floor: bool = False
+    """Whether its noise is more than the floor beside it, so that some may be distortion."""
     matched: NDArray[np.complex64] | None = None
     """A linear modulation's symbols with the channel's ISI left in."""
     jumps: int = 0

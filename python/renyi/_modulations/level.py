@@ -14,8 +14,9 @@ from .._snr.fit import fit_symbols
 from .._snr.result import READINGS, changed
 from .._units import DB
 from .choice import is_found
-from .family import Window
-from .result import at_snr
+from .family import NO_SYMBOLS, Window
+from .reading import is_level
+from .result import FrontCause, at_snr, refused, with_impairment
 
 _FLOOR_ERROR_DB = 0.1
 """What the floor's unknown shape under a signal adds to the error of its C/N0."""
@@ -54,7 +55,7 @@ class Level:
         self._levels = levels = band_levels(band, sample_rate)
         self.power_db = math.nan
         """The symbols' mean power while the band was measured."""
-        self.distorted = self._crowded = False
+        self.distorted = self._crowded = self._sideband = False
         read = [window for window in windows if window.result.status in READINGS]
         if read:
             lengths = [window.length for window in read]
@@ -67,6 +68,8 @@ class Level:
             width = np.median([window.result.bandwidth for window in read])
             more = levels["power_db"] - self.power_db > _CROWD_DB
             self._crowded = more and DB * math.log(levels["bandwidth"] / width) > _CROWD_DB
+            # Several signals would beat. So these symbols are one sideband of FM with a tone.
+            self._sideband = self._crowded and is_level(chunk, band)
             sure = band.seen is not Seen.BETWEEN and len(read) == len(windows) and not self._crowded
             if excess > 3 * math.hypot(levels["cn0_std_db"], error) and not self._crowded:
                 explained = _distortion_db(read) if hidden else math.inf
@@ -90,6 +93,9 @@ class Level:
         result, levels = window.result, self._levels
         if result.status is Status.INVALID:
             return window
+        if self._sideband:
+            result = refused(result, FrontCause.UNKEYED)
+            window = window._replace(symbols=NO_SYMBOLS)
         if result.status is Status.MISMATCH:
             center = (
                 result.center if len(window.symbols) else self.band.box.center * self._sample_rate
@@ -103,6 +109,7 @@ class Level:
             cn0_std_db = levels["cn0_std_db"]
             if math.isfinite(result.deviation):  # The Es/N0 of FSK is that of the noise alone.
                 result = at_snr(result, cn0_dbhz - DB * math.log(result.symbol_rate), cn0_std_db)
+                result = with_impairment(result, Impairment.INTERFERENCE)
         bandwidth = levels["bandwidth"]
         band_snr_db = cn0_dbhz - DB * math.log(bandwidth)
         values = {"cn0_dbhz": cn0_dbhz, "cn0_std_db": cn0_std_db, "band_snr_db": band_snr_db}
@@ -128,8 +135,10 @@ def _within_cliffs(band: Band, chunk: Chunk) -> Band:
 
 
 def is_distorted(windows: list[Window]) -> bool:
-    """Whether most of these windows are refused, or have errors that are not noise alone."""
-    count = sum(_has_distortion(w) or w.result.status is Status.MISMATCH for w in windows)
+    """Whether most of these windows are refused, or may have errors that are not noise alone."""
+    count = sum(
+        _has_distortion(w) or w.above_floor or w.result.status is Status.MISMATCH for w in windows
+    )
     return 2 * count >= len(windows)
 
 

@@ -27,6 +27,10 @@ INSET = 8
 """Symbols at each end of a burst that are not read, as its power may still be ramping."""
 _RANK_DB = 2.0
 """A less likely rate must read this much better, since data that repeats fits several."""
+_MOST_REFUSALS = 5
+"""A search ends after so many rates whose symbols fit nothing. Tones and FM have dozens."""
+_LONG = 2**13
+"""A signal of so many samples that holds too few symbols is narrow, and not brief."""
 
 
 def read_span(
@@ -50,12 +54,17 @@ def read_span(
 
 def read_box(receiver: Receiver, chunk: Chunk, box: Box, after: float = 0) -> list[Window]:
     """The windows of a signal, from `after` on. It has none if it is too short."""
+    return [window for windows in _spans_of(receiver, chunk, box, after) for window in windows]
+
+
+def _spans_of(
+    receiver: Receiver, chunk: Chunk, box: Box, after: float = 0
+) -> Iterator[list[Window]]:
     tuning = receiver.tuning
     inset = INSET * tuning.ratio
     # A signal that was on already goes on from where the last chunk's guard began.
     start = chunk.new - tuning.guard if box.start == chunk.new else box.start + inset
-    spans = read_span(receiver, chunk, max(start, after), box.stop - inset, box)
-    return [window for windows in spans for window in windows]
+    return read_span(receiver, chunk, max(start, after), box.stop - inset, box)
 
 
 class Identified(NamedTuple):
@@ -71,7 +80,9 @@ class Identifier:
     def __init__(self, constellation: Any, tuning: Tuning) -> None:
         allowed = offers(FAMILIES, constellation)
         self._families = [(family, family.receiver(own, tuning)) for family, own in allowed]
-        self.receiver: Receiver = Choice([receiver for _, receiver in self._families], tuning)
+        tries_fsk = any(family is FREQUENCY for family, _ in allowed)
+        self._level = FrontCause.UNKEYED if tries_fsk else FrontCause.FSK
+        self.receiver: Receiver = Choice([r for _, r in self._families], tuning, self._level)
         """One that reads any of those families."""
         self.eyes = EyeReceiver(constellation)
         """For real samples, which may be a discriminator's audio and then have no bands."""
@@ -80,29 +91,35 @@ class Identifier:
     def __call__(self, chunk: Chunk, box: Box, share: float = 1) -> Identified:
         """The signal may fill as little as this `share` of the box's band."""
         best: tuple[Merit, Receiver | None] = (Merit(), None)
-        cause = FrontCause.NO_RATE if box.length * box.width >= SHORTEST else FrontCause.TOO_SHORT
-        settled = False
+        cause, refusals = _cause_of(box), 0
         for part in _samples_of(box, share):
-            samples = chunk.samples[int(part.start) - chunk.offset : int(part.stop) - chunk.offset]
-            if len(samples) * box.width < SHORTEST or not np.isfinite(samples).all():
-                continue
-            for family, model in self._families:
-                for group in family.guesses(samples, part):
-                    receivers = filter(None, (self._tuned(model, guess) for guess in group))
-                    for rank, receiver in enumerate(receivers):
-                        windows = read_box(receiver, chunk, part)
-                        if any(window.result.cause is FrontCause.FSK for window in windows):
-                            cause = FrontCause.FSK
-                        merit = merit_of(windows)
-                        settled = settled or merit.sure
-                        merit = merit._replace(worth_db=merit.worth_db - _RANK_DB * rank)
-                        if merit > best[0]:
-                            best = merit, _following(self.receiver, receiver.tuning, windows)
-                    if settled:
+            for group in self._groups(chunk, part):
+                settled = False
+                for rank, receiver in enumerate(group):
+                    windows = _tried(receiver, chunk, part)
+                    if any(window.result.cause is FrontCause.FSK for window in windows):
+                        cause = self._level
+                    merit = merit_of(windows)
+                    settled = settled or merit.sure
+                    merit = merit._replace(worth_db=merit.worth_db - _RANK_DB * rank)
+                    if merit > best[0]:
+                        best = merit, _following(self.receiver, receiver.tuning, windows)
+                    refusals += not merit.read and any(map(_is_refused, windows))
+                    if refusals == _MOST_REFUSALS:
                         return Identified(best[1], cause)
+                if settled:
+                    return Identified(best[1], cause)
             if best[0].read:
                 break
         return Identified(best[1], cause)
+
+    def _groups(self, chunk: Chunk, box: Box) -> Iterator[Iterator[Receiver]]:
+        """A receiver for each of the families' guesses, in their groups."""
+        samples = chunk.samples[int(box.start) - chunk.offset : int(box.stop) - chunk.offset]
+        if len(samples) * box.width >= SHORTEST and np.isfinite(samples).all():
+            for family, model in self._families:
+                for group in family.guesses(samples, box):
+                    yield filter(None, [self._tuned(model, guess) for guess in group])
 
     def _tuned(self, model: Receiver, guess: Guess) -> Receiver | None:
         tuning = self._tuning
@@ -112,6 +129,29 @@ class Identifier:
         receiver = model.tuned(found)
         receiver.last_center = guess.center * tuning.sample_rate
         return receiver
+
+
+def _cause_of(box: Box) -> FrontCause:
+    """Why a signal may show no symbol clock."""
+    if box.length * box.width >= SHORTEST:
+        return FrontCause.NO_RATE
+    return FrontCause.BARE if box.length > _LONG else FrontCause.TOO_SHORT
+
+
+def _is_refused(window: Window) -> bool:
+    """Whether symbols were fitted in vain, which takes far longer than to find no clock."""
+    result = window.result
+    return result.status is Status.MISMATCH and result.cause is not FrontCause.FSK
+
+
+def _tried(receiver: Receiver, chunk: Chunk, box: Box) -> list[Window]:
+    """The windows of a guess, as far as the first that is refused."""
+    windows: list[Window] = []
+    for locked in _spans_of(receiver, chunk, box):
+        windows += locked
+        if all(map(_is_refused, locked)):
+            break
+    return windows
 
 
 def _following(receiver: Receiver, tuning: Tuning, windows: list[Window]) -> Receiver:
@@ -141,14 +181,14 @@ def without_clock(windows: list[Window], chunk: Chunk, band: Band) -> list[Windo
     """A signal's windows, with a refusal where they found nothing though the signal is there."""
     if all(window.result.cause is not FrontCause.NO_SIGNAL for window in windows):
         return windows
-    cause = FrontCause.LEVEL_ENVELOPE if _is_level(chunk, band) else FrontCause.NO_CLOCK
+    cause = FrontCause.LEVEL_ENVELOPE if is_level(chunk, band) else FrontCause.NO_CLOCK
     return [
         w._replace(result=refused(w.result, cause)) if w.result.cause is FrontCause.NO_SIGNAL else w
         for w in windows
     ]
 
 
-def _is_level(chunk: Chunk, band: Band) -> bool:
+def is_level(chunk: Chunk, band: Band) -> bool:
     """Whether the envelope varies no more than noise makes a constant one vary."""
     box = _samples_of(band.box)[0]
     samples = chunk.samples[int(box.start) - chunk.offset : int(box.stop) - chunk.offset]

@@ -14,7 +14,7 @@ from .. import _core
 from .._constellations import VARIANTS, constellation
 from .._snr.fields import KINDS, Cause, Impairment, Status, Words
 from .._snr.pool import POOLED, Pool
-from .._snr.result import READINGS, SnrResult, changed, stacked, with_gain
+from .._snr.result import READINGS, Result, SnrResult, changed, stacked, with_gain
 from .._snr.values import Floats
 from .._units import DB
 from .tuning import SHORTEST
@@ -33,6 +33,8 @@ class FrontCause(Words):
         "as that of FSK or FM"
     )
     FSK = "the envelope is constant, as in FSK or GMSK, which have no constellation: try auto"
+    UNKEYED = "the envelope is constant, as in FM or FSK, but no data on two or four tones fits it"
+    BARE = f"the signal is a bare carrier, or too narrow to send {SHORTEST} symbols in its time"
     TONE = "a tone holds much of the power, as in FSK, on-off keying or a strong interferer"
     NARROW = (
         "the band is too narrow for the symbol rate: the rate is too high, or the signal is GMSK"
@@ -128,9 +130,16 @@ def at_snr(result: WaveformResult, snr_db: float, std_db: float) -> WaveformResu
     )
 
 
+def with_impairment(result: Result, impairment: Words) -> Result:
+    names = tuple(str(i) for i in Impairment if i is impairment or i in result.impairments)
+    return changed(result, impairments=names)
+
+
 def refused(result: WaveformResult, cause: Words) -> WaveformResult:
-    """A mismatch that keeps what the front end found."""
-    return changed(result, status=Status.MISMATCH, cause=cause, **_NO_NUMBERS)
+    """A mismatch that keeps what the front end found, but no name."""
+    if cause is Cause.NEIGHBOURS_ALIKE:  # Its advice is for samples that were taken for symbols.
+        cause = Cause.CLOSED_EYE
+    return changed(result, status=Status.MISMATCH, cause=cause, constellation="", **_NO_NUMBERS)
 
 
 def worth_db(result: SnrResult) -> float:

@@ -45,6 +45,9 @@ _RETAKEN = 0.4
 MOST_OTHERS = 16
 _UNSEEN_SHARE = 1 / 16
 """A signal that shows no band is sought for long enough to show its clock if it is this narrow."""
+_ALL = 0.75
+"""One tone of FSK has less than this share of a chunk's energy."""
+_UNTRIED = (FrontCause.TOO_SHORT, FrontCause.BARE)
 
 
 class Follower:
@@ -282,7 +285,7 @@ class Follower:
                 (read if found else unclocked).append((band, windows))
                 self._followed = band.box if found else self._followed
         # Bursts that are each too short to show a clock may share one, as time slots do.
-        tried = [band for band, (w, *_) in unclocked if w.result.cause is not FrontCause.TOO_SHORT]
+        tried = [band for band, (w, *_) in unclocked if w.result.cause not in _UNTRIED]
         if not read and (unseen := self._read_unseen(chunk, tried)):
             return unseen
         for band, windows in unclocked:
@@ -320,6 +323,8 @@ class Follower:
         """A signal that is too weak or too wide to stand above a floor may yet show its clock."""
         tuning = self.tuning
         if tuning.symbol_rate is None:
+            if any(_is_all(band, chunk) for band in unclocked):
+                return []
             whole = Box(chunk.new, chunk.settled, 0 if tuning.real else -0.5, 0.5)
             receiver = self._identify(chunk, whole, _UNSEEN_SHARE).receiver
             if receiver is None or not self._in_range(_box_of(receiver)):
@@ -411,6 +416,13 @@ class Follower:
 def _may_be_read(window: Window) -> bool:
     """Whether it has symbols that were not refused, even if they are too weak for a reading."""
     return len(window.symbols) > 0 and window.result.status in (*READINGS, Status.NO_SIGNAL)
+
+
+def _is_all(band: Band, chunk: Chunk) -> bool:
+    """Whether a search of the whole chunk would see only this signal again."""
+    energy = float(np.square(chunk.samples.view(np.float32), dtype=float).sum())
+    wide = band.box.width > _UNSEEN_SHARE / 2
+    return wide and band.power * band.box.length > _ALL * energy
 
 
 def _meets(band: Band, read: list[tuple[Band, list[Window]]]) -> bool:

@@ -52,6 +52,7 @@ class OversamplingWatch:
         # Frames in a stream of symbols can pass for a clock, but then read worse than the symbols.
         if found.status in READINGS and (not as_symbols.ok or found.snr_db > as_symbols.snr_db):
             return found
-        if found.cause is FrontCause.FSK and not (as_symbols.ok and self.likeness < ALIKE):
+        level = found.cause in (FrontCause.FSK, FrontCause.UNKEYED)
+        if level and not (as_symbols.ok and self.likeness < ALIKE):
             return found
         return None

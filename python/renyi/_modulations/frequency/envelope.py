@@ -44,6 +44,8 @@ class Envelope(NamedTuple):
     """The standard error of their ratio."""
     interference_db: float
     """How much more than that noise the envelope shows."""
+    above_floor: bool
+    """Whether the floor is lower still, as it is beyond a filter or where the power ripples."""
     ripple: float
     """The variance of the signal's own power over its squared mean. Shaped OQPSK has about 0.17."""
     ripple_std: float
@@ -122,9 +124,10 @@ def envelope_of(samples: NDArray, rate: float, channel: Channel) -> Envelope | N
     ripple_std = scale * spectrum_at(least).sum() / math.sqrt(blocks * low.sum())
 
     excess = noise / channel.floor if channel.floor else math.inf
-    if not (flat and math.exp(2 * error) < excess < _SURELY_NOISE):
+    lower = excess > math.exp(2 * error)
+    if not (flat and lower and excess < _SURELY_NOISE):
         excess = 1
-    levels = signal, noise / excess, DB * error, DB * math.log(excess)
+    levels = signal, noise / excess, DB * error, DB * math.log(excess), lower and excess == 1
     return Envelope(*levels, ripple, ripple_std, checked, rejected, steady)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._fft import power
+from ..._fft import phasor, power, spectrum_of
 from ..clock import Clock, is_data, multiple_of
 from .band import Signal, Spread
 from .envelope import Envelope
@@ -42,6 +42,9 @@ _OFF_CENTER = 0.6
 _MOST_SMOOTHED = 1.6
 """The tones' RMS deviation over the spectrum's. It is 1.3 in GMSK with a BT of 0.3, and 2 where
 the tones mimic BPSK."""
+_ON_AXIS, _AXIAL, _BLOCKS = 0.55, 0.3, 16
+"""The square of BPSK has a line of over this amplitude, within this many RMS widths of the centre,
+in so many blocks. The lines of FSK lie at its tones."""
 _RIVAL = 0.7
 """The frames of DMR give lines with up to half the evidence of its clock."""
 _PLIANT = 0.48
@@ -75,6 +78,8 @@ def keying_of(
     spare = (len(signal.samples) - _FIRST_LOOK * signal.per_symbol) // 2
     for cut in (spare, 0) if spare > len(signal.samples) / 4 else (0,):
         samples = _levelled(signal, cut) / math.sqrt(envelope.power)
+        if _is_antipodal(samples, signal, spread):
+            return None
         clock = Clock(signal.rate, 0, 0)
         for start in starts:
             if clock.evidence < _PLAIN_LINE or not narrow:
@@ -112,6 +117,22 @@ def _levelled(signal: Signal, cut: int) -> NDArray:
     powers = np.add.reduceat(power(samples), starts) / counts
     mean = np.vdot(signal.samples, signal.samples).real / len(signal.samples)
     return samples * np.repeat(np.sqrt(mean / (powers + 1e-3 * mean)).astype("f"), counts)
+
+
+def _is_antipodal(samples: NDArray, signal: Signal, spread: Spread) -> bool:
+    """Whether samples of unit power keep to both ends of one axis, as BPSK does and tones cannot.
+
+    Their square then has one line, at twice the centre. A carrier has a line of its own too.
+    """
+    size = min(_FADE * signal.per_symbol, len(samples))
+    blocks = samples[: len(samples) // size * size].reshape(-1, size)[:_BLOCKS]
+    blocks = blocks * phasor(-spread.center * signal.rate * np.arange(size))
+    reach = math.ceil(_AXIAL * spread.rms * signal.rate * 2 * size)
+    lines = (
+        spectrum_of(blocks**n, 2 * size)[:, np.arange(-n * reach, n * reach + 1)] for n in (1, 2)
+    )
+    carrier, square = (4 * power(near).max(axis=1).mean() for near in lines)
+    return bool(square > _ON_AXIS**2 > carrier)
 
 
 def _fits(frames: NDArray, starts: list[Tones], spread: Spread, snr: float) -> list[Fit]:

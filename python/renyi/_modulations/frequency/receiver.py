@@ -141,14 +141,15 @@ class FrequencyReceiver:
         self.last_center = (
             math.remainder(last.keying.tones.center, spectrum.ratio) * self.tuning.baud
         )
-        flags = last.keying.frequencies, envelope.steady, last.doubtful, envelope.interference_db
+        flags = last.keying.frequencies, envelope.steady, last.doubtful
+        excess = envelope.interference_db, envelope.above_floor
         parts, windows = np.array_split(signal.samples, len(edges) - 1), []
         for (start, stop), part in zip(pairwise(edges), parts, strict=True):
             own = envelope_of(part, signal.rate, signal.channel) if len(parts) > 1 else envelope
             result = unread(Status.NO_SIGNAL, FrontCause.NO_SIGNAL)
             if own is not None:
                 result = self._described(own, last.keying, signal, spectrum.scale)
-            windows.append(Window(start, stop - start, result, *flags))
+            windows.append(Window(start, stop - start, result, *flags, *excess))
         return windows
 
     def _holds(self, last: _Last, seen: Spread | None) -> bool:

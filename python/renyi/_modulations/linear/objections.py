@@ -28,8 +28,6 @@ def objection_to(
     equalised: bool = False,
 ) -> FrontCause | None:
     """Why the spectrum is not that of the linear modulation that the symbols seem to be."""
-    if lock.frequency_modulated:
-        return FrontCause.FSK
     if result.status not in (*READINGS, Status.MISMATCH):
         return None
     duty = spectrum.filled - 2 * GUARD / spectrum.symbols

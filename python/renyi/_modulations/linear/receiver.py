@@ -19,7 +19,7 @@ from ..._snr.result import READINGS, Result, SnrResult, changed, with_gain
 from ..._units import DB
 from ..._windows import keep_freed_memory
 from ..family import NO_SYMBOLS, Window, unread_windows
-from ..result import FrontCause, WaveformResult, bits_db, refused, unread, worth_db
+from ..result import FrontCause, WaveformResult, bits_db, refused, unread, with_impairment, worth_db
 from ..tuning import CLOCK_ERROR, SHORTEST, Tuning
 from .antipodal import steadied
 from .drift import sweep_of
@@ -62,7 +62,7 @@ def _better(quick: Window, equalised: Window, wide: bool) -> Window:
     return (
         equalised
         if wide
-        else equalised._replace(result=_with(new, Impairment.ISI), matched=quick.matched)
+        else equalised._replace(result=with_impairment(new, Impairment.ISI), matched=quick.matched)
     )
 
 
@@ -70,15 +70,10 @@ def _within(window: Window, places: list[float]) -> int:
     return sum(bool(0 <= place - window.offset < window.length) for place in places)
 
 
-def _with(result: Result, impairment: Words) -> Result:
-    names = tuple(str(i) for i in Impairment if i is impairment or i in result.impairments)
-    return changed(result, impairments=names)
-
-
 def _with_gap(result: Result, lost: float) -> Result:
     """The result of a window that lost this share to dropped samples or to guards."""
     rejected = float(lost + (1 - lost) * result.rejected_fraction)
-    return changed(_with(result, Impairment.GAPS), rejected_fraction=rejected)
+    return changed(with_impairment(result, Impairment.GAPS), rejected_fraction=rejected)
 
 
 class LinearReceiver:
@@ -306,6 +301,12 @@ class LinearReceiver:
 
     def _describe(self, filtered: Filtered, spectrum: Spectrum, lock: Lock) -> WaveformResult:
         tuning = self.tuning
+        symbol_rate = tuning.baud * lock.cycles / spectrum.symbols
+        center = lock.center * tuning.baud
+        if lock.frequency_modulated:
+            center = math.remainder(center, tuning.sample_rate)
+            level = unread(Status.MISMATCH, FrontCause.FSK)
+            return changed(level, center=center, carrier_hz=center, symbol_rate=symbol_rate)
         result, objection = self._verdict(
             filtered.symbols, spectrum, lock, bool(filtered.optimism_db)
         )
@@ -318,8 +319,6 @@ class LinearReceiver:
                 noise_power=noise_power,
                 std_db=math.hypot(result.std_db, _FILTER_ERROR_DB),
             )
-        symbol_rate = tuning.baud * lock.cycles / spectrum.symbols
-        center = lock.center * tuning.baud
         # The symbols show the carrier modulo the ambiguity, and the spectrum says which one it is.
         offset: float = result.frequency_offset - center / symbol_rate
         if math.isfinite(offset):
