@@ -186,3 +186,21 @@ def test_every_satellite_in_fm_has_its_name_its_rate_and_no_worse_an_eye(recordi
         result = renyi.waveform_snr(x, "auto", rate, symbol_rate=None if blind else baud)
         assert_eye(result, row["modulation"], baud)
         assert result.snr_db > float(row["reference_db"] or 10) - 2, row["file"]
+
+
+@pytest.mark.parametrize("pitch", [95, 140, 210])
+def test_a_clipped_vowel_whose_pitch_glides_has_no_eye(pitch):
+    rng, time = np.random.default_rng(pitch), np.arange(24_000) / RATE
+    x = np.diff(np.floor(np.cumsum(pitch * (1 + 0.15 * np.sin(5 * time))) / RATE))
+    for formant in (540, 1300, 2600):
+        x = signal.lfilter([1], [1, -1.98 * np.cos(2 * np.pi * formant / RATE), 0.98], x)
+    x = np.clip(20 * (x - x.mean()) / x.std(), -1, 1) + 0.1 * rng.normal(size=len(x))
+    assert not renyi.waveform_snr(x, "fsk,4fsk", RATE).eye
+
+
+@pytest.mark.parametrize("share", [0.38, 0.45, 0.6])
+@pytest.mark.parametrize("name", ["gomx_1", "au02"])
+def test_noisy_afsk_has_its_own_name_or_none(recordings, name, share):
+    x, rate = soundfile.read(recordings / "satellites" / f"{name}.wav", dtype="float32")
+    x = x + share * x.std() * np.random.default_rng(1).normal(size=len(x))
+    assert renyi.waveform_snr(x, "auto", rate).constellation in ("afsk", "")

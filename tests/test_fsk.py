@@ -229,3 +229,47 @@ def test_urh_and_aero_bursts_have_their_family_and_rate(recordings, blind):
         result = renyi.waveform_snr(x, "auto", rate, symbol_rate=None if blind else baud)
         assert (result.constellation, result.eye) == ("fsk", False)
         assert result.symbol_rate == pytest.approx(baud, rel=0.01)
+
+
+@pytest.mark.parametrize("rate", [BAUD, None])
+@pytest.mark.parametrize("ripple", ["echo", "unequal tones"])
+def test_a_ripple_in_the_envelope_is_named_and_is_no_noise(ripple, rate):
+    rng = np.random.default_rng(12)
+    bits = rng.integers(2, size=6000)
+    x = keyed(bits, 10, 0.7 if ripple == "echo" else 2, 0.5)
+    x = x + 0.2j * np.roll(x, 6) if ripple == "echo" else x * 1.26 ** np.repeat(bits, 10)
+    result = read(received(rng, x / x.std(), 27, 10, 0.3), 10, symbol_rate=rate)
+    assert (result.constellation, result.snr_db) == ("fsk", pytest.approx(27, abs=0.5))
+    assert "interference" in result.impairments
+
+
+@pytest.mark.parametrize("rate", [BAUD, None])
+@pytest.mark.parametrize("snr_db", [9, 16])
+@pytest.mark.parametrize("kind", ["Manchester", "smoothed phase"])
+def test_bpsk_with_a_level_envelope_is_not_fsk(kind, snr_db, rate):
+    rng = np.random.default_rng(13)
+    signs = rng.choice([-1.0, 1.0], 3000)
+    x = np.kron(signs, np.repeat([1, -1], 8)) + 0j
+    if kind == "smoothed phase":
+        x = np.exp(0.5j * np.pi * ndimage.gaussian_filter1d(np.repeat(signs, 8), 1))
+    result = read(received(rng, x, snr_db, 8, 0.3), 8, symbol_rate=rate)
+    assert result.constellation in ("bpsk", "")
+
+
+def test_a_sideband_of_fm_with_two_tones_is_not_psk():
+    rng, time = np.random.default_rng(14), np.arange(48_000) / 48_000
+    audio = np.sin(2 * np.pi * 1000 * time) + 0.3 * np.sin(2 * np.pi * 88.5 * time)
+    x = received(rng, np.exp(2j * np.pi * 2500 / 48_000 * np.cumsum(audio)), 21, 10, 0.3)
+    result = read(x, 10, symbol_rate=None)
+    assert (result.status, result.constellation) == ("mismatch", "")
+    assert result.cn0_dbhz == pytest.approx(21 + 10 * np.log10(BAUD), abs=0.5)
+
+
+def test_a_refusal_advises_only_what_has_not_been_tried(gmsk):
+    rng = np.random.default_rng(15)
+    eight = read(received(rng, fsk(rng, 3000, 16, 1, levels=8), 27, 16), 16)
+    assert (eight.status, eight.constellation) == ("mismatch", "")
+    assert "auto" not in eight.cause
+    assert "try auto" in read(gmsk, 8, "qpsk").cause
+    carrier = received(rng, np.ones(96_000), 20, 10, 0.7)
+    assert "bare carrier" in read(carrier, 10, symbol_rate=None).cause

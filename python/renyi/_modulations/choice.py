@@ -10,12 +10,15 @@ from .._constellations import names_in
 from .._snr.fields import Cause, Status
 from .._snr.result import READINGS
 from .._units import DB
+from .afsk import are_standard
 from .family import Family, Receiver, Window
 from .result import FrontCause, WaveformResult, refused, worth_db
 from .tuning import Tuning
 
 _DOUBT_DB = 0.4
 """A doubtful reading must be this much better than a sure one, which chance seldom makes it."""
+_AS_MSK = {"oqpsk": 0.5, "pi/2-bpsk": 0.25}
+"""Weak MSK passes for these. Its deviation is then this many of their symbol rates."""
 
 
 def is_found(result: WaveformResult) -> bool:
@@ -98,9 +101,14 @@ class Choice:
         merit, _, receiver, windows = max(accounts, key=lambda account: account[:2])
         self._chosen, self.last_center = receiver if merit.read else None, receiver.last_center
         self._reached = offset + len(samples) - self.tuning.guard
-        return [
-            w._replace(result=refused(w.result, self._level))
-            if w.result.cause is FrontCause.FSK
-            else w
-            for w in windows
-        ]
+        return [window._replace(result=self._checked(window.result)) for window in windows]
+
+    def _checked(self, result: WaveformResult) -> WaveformResult:
+        """A family's result, as it stands beside the others."""
+        if result.cause is FrontCause.FSK:
+            return refused(result, self._level)
+        shift = _AS_MSK.get(result.constellation, math.nan) * result.symbol_rate
+        deviation = result.deviation if math.isnan(shift) else shift
+        tones = result.center - deviation, result.center + deviation
+        may_be_fm = self.tuning.real and not self.tuning.center
+        return refused(result, FrontCause.AFSK) if may_be_fm and are_standard(*tones) else result

@@ -35,6 +35,10 @@ class FrontCause(Words):
     FSK = "the envelope is constant, as in FSK or GMSK, which have no constellation: try auto"
     UNKEYED = "the envelope is constant, as in FM or FSK, but no data on two or four tones fits it"
     BARE = f"the signal is a bare carrier, or too narrow to send {SHORTEST} symbols in its time"
+    AFSK = (
+        "the tones are those of AFSK, whose eye is too noisy to read: if this is SSB audio, give "
+        "the signal's center"
+    )
     TONE = "a tone holds much of the power, as in FSK, on-off keying or a strong interferer"
     NARROW = (
         "the band is too narrow for the symbol rate: the rate is too high, or the signal is GMSK"
@@ -139,7 +143,8 @@ def refused(result: WaveformResult, cause: Words) -> WaveformResult:
     """A mismatch that keeps what the front end found, but no name."""
     if cause is Cause.NEIGHBOURS_ALIKE:  # Its advice is for samples that were taken for symbols.
         cause = Cause.CLOSED_EYE
-    return changed(result, status=Status.MISMATCH, cause=cause, constellation="", **_NO_NUMBERS)
+    unnamed = {"constellation": "", "deviation": math.nan}
+    return changed(result, status=Status.MISMATCH, cause=cause, **unnamed, **_NO_NUMBERS)
 
 
 def worth_db(result: SnrResult) -> float:

@@ -6,9 +6,11 @@ Rates and frequencies are in cycles per sample of the audio.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ..._fft import fast_length, power, spectrum_of
+from ..afsk import are_standard
 from ..clock import is_data, multiple_of
 from ..tuning import SHORTEST
 from .eye import CLOCKS, OPEN, Eye, eye_of, symbols_of
@@ -35,10 +37,9 @@ _ONE_SIDED = 0.8
 """Idle flags keep to one level for seven symbols in eight, and clicks in silence for more."""
 _RIVAL = 0.4
 """Once a rate reads, those with this share of its evidence are tried too."""
-_STANDARD_TONES = ((1200, 2200), (1200, 2400), (2165, 3970), (2400, 4800))
-"""In Hz. Only a discriminator gives them back as they were sent, since SSB shifts them."""
-_TONE_ERROR, _SHIFT_ERROR = 0.05, 0.3
-"""How far the middle of two tones and their distance may seem to be from the standard."""
+_PHRASE, _PITCH, _ECHOED = 48, 128, 0.65
+"""So many symbols of a voice or a buzz have this correlation with others up to so many away.
+Random data has up to 0.4."""
 _HIGHEST_TONE = 7000.0
 """In Hz, that an FM voice channel carries. Higher up, PSK with an echo can pass for tones."""
 _QUIETED = 40.0
@@ -126,11 +127,40 @@ def _has_bass(samples: NDArray, decisions: NDArray, rough: bool) -> bool:
     return not rough or bool(0.5 < due.var() / random < 2 and np.corrcoef(low, due)[0, 1] > _ALIKE)
 
 
-def _is_manchester(values: NDArray, decisions: NDArray) -> bool:
-    """Whether clear decisions repeat only between their pairs."""
+def _in_pairs(decisions: NDArray, factor: float) -> bool:
+    """Whether decisions repeat this much more often between their pairs than within them."""
     repeats = (decisions.ravel()[1:] == decisions.ravel()[:-1]).astype(float)
     fewer, more = sorted((repeats[::2].mean(), repeats[1::2].mean()))
-    return bool(more > max(10 * fewer, 0.2) and np.square(values - decisions).mean() < 0.1)
+    return bool(more > max(factor * fewer, 0.2))
+
+
+def _is_manchester(values: NDArray, decisions: NDArray) -> bool:
+    """Whether clear decisions repeat only between their pairs."""
+    return _in_pairs(decisions, 10) and bool(np.square(values - decisions).mean() < 0.1)
+
+
+def may_be_tones(bursts: Bursts, sample_rate: float) -> bool:
+    """Whether two levels may be the crests of a standard modem's tones, at twice its rate."""
+    baud, longest = bursts.rate * sample_rate, max(bursts.spans, key=lambda s: s.stop - s.start)
+    return are_standard(baud / 4, baud / 2) and _in_pairs(bursts.eye.decisions[longest], 3)
+
+
+def has_news(bursts: Bursts) -> bool:
+    """Whether enough symbols repeat none near them. A voice repeats itself, but at no one pitch."""
+    eye, news = bursts.eye, 0
+    padded = np.pad(eye.values.ravel().clip(-1, 1), _PITCH)
+    squares, size = np.square(eye.values - eye.decisions).ravel(), eye.values.shape[1]
+    for span in bursts.spans:
+        for first in range(span.start * size, span.stop * size - _PHRASE + 1, _PHRASE):
+            rows = sliding_window_view(padded[first : first + 2 * _PITCH + _PHRASE], _PHRASE)
+            rows = rows - rows.mean(axis=1, keepdims=True)
+            rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9
+            likeness = np.delete(rows @ rows[_PITCH], np.s_[_PITCH - 1 : _PITCH + 2])
+            is_open = squares[first : first + _PHRASE].mean() * OPEN[eye.levels] < 1
+            news += _PHRASE * (is_open and likeness.max() < _ECHOED)
+            if news >= (SHORTEST if eye.is_rough else SHORTEST / 2):
+                return True
+    return False
 
 
 def _at_rate(
@@ -221,10 +251,8 @@ def tones_of(bursts: Bursts) -> tuple[float, float]:
 def came_through_fm(bursts: Bursts, sample_rate: float) -> bool:
     """Whether keyed tones are AFSK. In SSB audio they are FSK, which has an Es/N0."""
     low, high = (tone * sample_rate for tone in tones_of(bursts))
-    for a, b in _STANDARD_TONES:
-        middle, shift = (low + high) / (a + b), (high - low) / (b - a)
-        if abs(middle - 1) < _TONE_ERROR and abs(shift - 1) < _SHIFT_ERROR:
-            return True
+    if are_standard(low, high):
+        return True
     if high > _HIGHEST_TONE:
         return False
     track, idle = bursts.track, np.ones(len(bursts.track.values) + 1, bool)

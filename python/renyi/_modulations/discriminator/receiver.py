@@ -16,7 +16,16 @@ from ..family import Window
 from ..frequency.receiver import LEVELS_OF
 from ..result import WaveformResult, fsk_reading
 from ..tuning import SHORTEST, Tuning
-from .bursts import Bursts, are_tones, best_of, came_through_fm, fills_audio, tones_of
+from .bursts import (
+    Bursts,
+    are_tones,
+    best_of,
+    came_through_fm,
+    fills_audio,
+    has_news,
+    may_be_tones,
+    tones_of,
+)
 from .eye import Eye
 from .tracks import Track
 
@@ -67,18 +76,22 @@ class EyeReceiver:
         plain = None
         if not self.only_tones and not self._tones:
             plain = best_of(lines_of(audio, *((0, fs) if blind else near)), self._levels, blind)
-            if blind and plain and not self.heard and not fills_audio(plain):
+            if blind and plain and not self.heard and not (fills_audio(plain) and has_news(plain)):
                 plain = None
         if 2 not in self._levels or self._tones is False:
             return plain
         ranges = _AFSK_RATES.items() if blind else [(max(tuning.baud, min(_AFSK_RATES)), near)]
         lines = (lines_of(audio.tones(baud / fs), *span) for baud, span in ranges if 3 * baud < fs)
         keyed = best_of(list(chain(*lines)), [2], blind)
+        crests = bool(blind and plain and may_be_tones(plain, fs))
         if keyed is None or (plain and keyed.duration < plain.duration / 2):
-            return plain
+            return None if plain and crests and plain.eye.is_rough else plain
         # Tones that keep step with their clock are two levels at twice it, however they are tilted.
-        in_step = plain and abs(plain.rate / keyed.rate - 2) < 0.01 and not plain.eye.is_rough
-        if not (in_step or are_tones(keyed)) or (blind and keyed.eye.is_rough):
+        in_step = plain and abs(plain.rate / keyed.rate - 2) < 0.01
+        if in_step and crests:
+            return keyed
+        clear = in_step and plain and not plain.eye.is_rough
+        if not (clear or are_tones(keyed)) or (blind and keyed.eye.is_rough):
             return plain
         return keyed if self.only_tones or self._tones or came_through_fm(keyed, fs) else None
 

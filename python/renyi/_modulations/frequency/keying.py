@@ -34,6 +34,8 @@ _DECIDABLE = 20.0
 """From this Es/N0 up, enough decisions are right to show the pulse."""
 _LEAST_EXPLAINED = 0.85
 """The tones of FSK explain 0.97 of its power, or 0.9 while its carrier drifts."""
+_RIPPLED, _EXPLAINED_IF_RIPPLED = 0.04, 0.91
+"""One sideband of Manchester BPSK has twice this ripple, and tones explain 0.88 of it."""
 _FOUR_OF_EIGHT, _SCATTER = 0.95, 0.4
 """Four tones explain less than the first of the power of eight. Noise lowers their share of their
 own power by up to the second over the Es/N0."""
@@ -95,7 +97,7 @@ def keying_of(
         if (
             decided
             and fit.tones.levels in allowed
-            and _explains(fit, spread, snr)
+            and _explains(fit, spread, envelope)
             and _is_keyed(fit, clock)
         ):
             soft = frequencies_of(samples, signal.per_symbol, clock, fit.tones)[narrow:]
@@ -144,11 +146,13 @@ def _fits(frames: NDArray, starts: list[Tones], spread: Spread, snr: float) -> l
     return fits
 
 
-def _explains(fit: Fit, spread: Spread, snr: float) -> bool:
+def _explains(fit: Fit, spread: Spread, envelope: Envelope) -> bool:
     """Whether the tones account for the signal's power and for its spectrum."""
-    tones = fit.tones
+    tones, snr = fit.tones, envelope.power / envelope.noise
     off = (spread.center - tones.center) / tones.deviation
-    least = max(_LEAST_EXPLAINED, _FOUR_OF_EIGHT - _SCATTER / snr if tones.levels == 4 else 0)
+    rippled = envelope.ripple - 2 * envelope.ripple_std > _RIPPLED
+    least = _EXPLAINED_IF_RIPPLED if rippled else _LEAST_EXPLAINED
+    least = max(least, _FOUR_OF_EIGHT - _SCATTER / snr if tones.levels == 4 else 0)
     return (
         min(abs(off), abs(off - tones.bias)) < _OFF_CENTER
         and 0 < tones.rms * math.sqrt(1 - tones.bias**2) < _MOST_SMOOTHED * spread.rms
