@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pmt
 import pytest
@@ -53,6 +55,24 @@ def test_a_pdu_with_no_estimate_is_forwarded_with_a_status_alone():
     for metadata in metadata_of(renyi.pdu_snr("qpsk"), pdus):
         assert metadata["snr_status"] == "invalid"
         assert "snr_db" not in metadata
+
+
+@pytest.mark.parametrize("kind", ["f32", "f64", "s8", "s16", "s32"])
+def test_floats_and_signed_integers_are_real_soft_symbols(kind):
+    rng = np.random.default_rng(5)
+    soft = np.round(rng.choice([-50, 50], 2000) + rng.normal(0, 10, 2000)).astype(int).tolist()
+    payload = getattr(pmt, f"init_{kind}vector")(len(soft), soft)
+    (found,) = metadata_of(renyi.pdu_snr("bpsk"), [pmt.cons(pmt.PMT_NIL, payload)])
+    assert found["snr_db"] == pytest.approx(20 * np.log10(50 / 10), abs=0.4)
+
+
+def test_a_warning_does_not_quote_the_payload(monkeypatch):
+    warned = []
+    block = renyi.pdu_snr("bpsk")
+    monkeypatch.setattr(block, "logger", SimpleNamespace(warn=warned.append))
+    packet = pmt.cons(pmt.PMT_NIL, pmt.init_u8vector(5000, [7] * 5000))
+    metadata_of(block, [packet, pdu(np.ones(100), constellation="x" * 5000)])
+    assert len(warned) == 2 and max(map(len, warned)) < 250
 
 
 def test_a_constellation_object_is_read_and_unknown_metadata_is_passed_over():

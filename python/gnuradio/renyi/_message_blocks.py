@@ -2,6 +2,7 @@
 
 import math
 import operator
+import textwrap
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
@@ -25,6 +26,17 @@ _PDUS, _MODE, _INDEX = map(pmt.intern, ("pdus", "mode", "index"))
 _CONSTELLATION, _SNR, _STD, _STATUS = map(
     pmt.intern, ("constellation", "snr_db", "snr_std_db", "snr_status")
 )
+_PAYLOADS = ("c32", "f32", "c64", "f64", "s8", "s16", "s32")
+"""Unsigned vectors are left out, as they hold decided bits or a packet's bytes."""
+_LONGEST_CAUSE = 200
+"""PMT's errors quote the whole of a value."""
+
+
+def _symbols_in(payload: Any) -> Sequence[complex]:
+    for kind in _PAYLOADS:
+        if getattr(pmt, f"is_{kind}vector")(payload):
+            return getattr(pmt, f"{kind}vector_elements")(payload)
+    raise TypeError("the payload is no vector of complex, float or signed soft symbols")
 
 
 def _count(name: str, value: int) -> int:
@@ -85,15 +97,8 @@ class pdu_snr(PythonBlock):
             value = pmt.dict_ref(metadata, _CONSTELLATION, pmt.PMT_NIL)
             given = _points_in(value) if pmt.is_any(value) else pmt.to_python(value)
             reader = self._named(given if isinstance(given, str) else tuple(given))
-        elements = (
-            pmt.f32vector_elements
-            if pmt.is_f32vector(payload)
-            else pmt.c64vector_elements
-            if pmt.is_c64vector(payload)
-            else pmt.c32vector_elements
-        )
         skip, length = self._skip, self._length
-        symbols = elements(payload)[skip : skip + length if length else None]
+        symbols = _symbols_in(payload)[skip : skip + length if length else None]
         return reader(np.array(symbols, np.complex64))
 
     def _handle(self, pdu: Any) -> None:
@@ -109,9 +114,7 @@ class pdu_snr(PythonBlock):
         try:
             result = self._read(metadata, payload)
         except (RuntimeError, ValueError, TypeError) as error:
-            self.logger.warn(
-                f"no estimate: it needs complex or float symbols and a constellation ({error})"
-            )
+            self.logger.warn(f"no estimate: {textwrap.shorten(str(error), _LONGEST_CAUSE)}")
         else:
             metadata = pmt.dict_add(metadata, _STATUS, pmt.intern(result.status))
             if result.status not in ("mismatch", "invalid"):
