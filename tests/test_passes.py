@@ -104,6 +104,18 @@ def test_a_threshold_gives_the_margin_and_the_time_above(summary):
     assert "Doppler" in Path("a.svg").read_text()
 
 
+@pytest.mark.parametrize(("name", "dtype"), [("a.rf32", "<f4"), ("a.rs16", "<i2")])
+def test_a_real_file_holds_soft_symbols_unless_it_is_oversampled(command, summary, name, dtype):
+    rng = np.random.default_rng(6)
+    levels = rng.choice([-1000, 1000], 8192)
+    rng.normal(levels, 200).astype(dtype).tofile(name)
+    out = summary("snr", name)
+    assert out["eye"] and out["snr_db"] == pytest.approx(20 * np.log10(5), abs=0.2)
+    rng.normal(np.repeat(levels, 4), 200).astype(dtype).tofile(name)
+    status, _, err = command("snr", name)
+    assert status == 2 and "oversampled, at about 4 samples per symbol" in err
+
+
 def test_stereo_can_be_audio(summary):
     x = waveform(np.random.default_rng(5), "bpsk", 12, 8400, 8, offset=2.0).real / 8
     soundfile.write("a.wav", np.c_[x, np.zeros_like(x)], 76800)

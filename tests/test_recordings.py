@@ -118,6 +118,22 @@ def test_stereo_with_equal_channels_is_audio():
     assert open_recording("a.wav", iq=False).channels == 2
 
 
+@pytest.mark.parametrize("gains", [(1, 0.9), (1, 0), (0, 1), (-0.5, 1)])
+def test_one_sound_at_two_levels_is_audio(gains):
+    stereo = np.outer(PAIRS[:, 0], gains) + 1e-3 * PAIRS[::-1] + [0.01, -0.02]
+    soundfile.write("a.wav", stereo, 8000, "FLOAT")
+    np.testing.assert_allclose(samples("a.wav"), stereo[:, np.argmax(gains)], atol=1e-6)
+
+
+def test_a_click_or_strong_bpsk_at_0_hz_does_not_make_iq_audio():
+    click = PAIRS * 1e-5
+    click[0] = 1
+    bpsk = np.outer(np.sign(PAIRS[::-1, 0]), [0.4, 0.3]) + 0.1 * PAIRS
+    for pairs in (click, bpsk):
+        soundfile.write("a.wav", pairs, 8000, "FLOAT")
+        assert not open_recording("a.wav").real
+
+
 @pytest.mark.parametrize("name", ["a.raw", "a.iq", "a.s16", "a.f32"])
 def test_a_disputed_extension_asks_for_the_format(name):
     PAIRS.tofile(name)

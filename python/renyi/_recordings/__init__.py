@@ -1,5 +1,6 @@
 """Recordings as streams of blocks: SigMF, WAV, FLAC, Ogg, raw samples and standard input."""
 
+from .audio import FORMATS as AUDIO_FORMATS
 from .names import ARCHIVES, EXTENSIONS, format_of
 from .opening import Entry, expand, open_recording, split_member
 from .pace import Pace
@@ -7,6 +8,7 @@ from .recording import BLOCK, Capture, Recording, iso
 
 __all__ = [
     "ARCHIVES",
+    "AUDIO_FORMATS",
     "BLOCK",
     "EXTENSIONS",
     "Capture",

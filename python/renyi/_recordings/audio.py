@@ -30,6 +30,11 @@ _UNKNOWN_BYTES = 0x7F00_0000
 """A WAV header that is written to a pipe states no bytes, or nearly 2 or 4 GB."""
 _MOST_TRAILER = 2**16
 _GLANCE, _SIP = 2**16, 2**13
+_COPY = 1e-4
+"""The share of the power that a sound card's two channels do not have in common. I and Q have so
+little only for BPSK at exactly 0 Hz, 37 dB above all the noise in the sampled band."""
+_PIECES = 16
+"""Most of a glance's pieces must agree, so that a click does not decide."""
 
 
 class _Data(NamedTuple):
@@ -192,19 +197,30 @@ def _read_pipe(
         warnings.warn(message, stacklevel=1)
 
 
+def _only_channel(recording: Recording) -> int | None:
+    """The louder channel, if the first sound in the other is a copy of it at any gain."""
+    for block in recording.read(_GLANCE, False):
+        pieces = np.array_split(block.view(np.float32), min(_PIECES, len(block)))
+        with np.errstate(all="ignore"):
+            spreads = np.array([np.cov(piece.T, bias=True) for piece in pieces])
+        if not np.isfinite(spreads).all():
+            return None
+        if len(spreads := spreads[spreads.any(axis=(1, 2))]):
+            minor, major = np.linalg.eigvalsh(spreads).T
+            louder = int(spreads.sum(axis=0).diagonal().argmax())
+            return louder if np.median(minor / major) < _COPY else None
+    return 0
+
+
 def as_mono(recording: Recording) -> Recording | None:
-    """A stereo file whose two channels start alike is audio, since I never equals Q."""
+    """A stereo file with one sound in its two channels is audio, since Q has noise of its own."""
     if recording.length is None or recording.channels != (2 if recording.real else 1):
         return None
-    for block in recording.read(_GLANCE, False):
-        left, right = block.view(np.float32).T
-        if not np.array_equal(left, right):
-            return None
-        if np.ptp(left):
-            break
+    if (channel := _only_channel(recording)) is None:
+        return None
 
     def read(count: int, prompt: bool) -> Iterator[NDArray]:
-        return (block.view(np.float32)[:, :1] for block in recording.read(count, prompt))
+        return (block.view(np.float32)[:, [channel]] for block in recording.read(count, prompt))
 
     def describe() -> dict[str, Any]:
         metadata = recording.sigmf()
@@ -212,7 +228,7 @@ def as_mono(recording: Recording) -> Recording | None:
         metadata["global"] |= {"core:datatype": datatype, "core:num_channels": 2}
         return metadata
 
-    assumed = ("audio, as its two channels are the same",)
+    assumed = ("audio, as its two channels hold one sound",)
     return dataclasses.replace(
         recording, channels=1, real=True, read=read, sigmf=describe, assumed=assumed
     )

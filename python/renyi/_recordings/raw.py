@@ -154,15 +154,19 @@ def _wraps(block: NDArray) -> bool:
     return smooth and outer > max(_PLAINLY * inner, _FEWEST)
 
 
-def with_sign_checked(name: str, blocks: Iterator[NDArray], layout: Layout) -> Iterator[NDArray]:
+def with_sign_checked(
+    name: str, blocks: Iterator[NDArray], layout: Layout, sigmf: bool = False
+) -> Iterator[NDArray]:
     """Refuses 8-bit samples whose top bit is plainly the wrong way round."""
     wanted = 2**16 if layout.width == 1 else 0
     for block in blocks:
         if wanted > 0 and _wraps(block[: 2**16]):
             said, other = ("unsigned", "cs8") if "u" in layout.datatype else ("signed", "cu8")
+            datatype = layout.datatype[0] + DATATYPES[other][1:]
+            remedy = f"set its core:datatype to {datatype}" if sigmf else f"give --format {other}"
             raise ValueError(
                 f"{name} is not {said} 8-bit, as its samples gather at full scale and shun zero: "
-                f"give --format {other}"
+                f"{remedy}"
             )
         wanted -= len(block)
         yield block

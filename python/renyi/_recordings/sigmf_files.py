@@ -145,7 +145,7 @@ def _recording(
 
         with opener() as file, ThreadPoolExecutor(1) as pool:
             blocks = decode(name, from_spans(file, spans, seen if stated else None), layout, count)
-            yield from with_sign_checked(name, blocks, layout)
+            yield from with_sign_checked(name, blocks, layout, sigmf=True)
         if stated and digest.hexdigest() != str(stated).lower():
             warnings.warn(f"{name} is truncated or altered: core:sha512 differs", stacklevel=1)
 

@@ -27,8 +27,8 @@ _CLEAN_DB = 8
 class OversamplingWatch:
     """Looks for a symbol clock at the first place where neighbouring samples are alike."""
 
-    def __init__(self, constellation: Any) -> None:
-        self._constellation = constellation
+    def __init__(self, constellation: Any, real: bool = False) -> None:
+        self._constellation, self._real = constellation, real
         self.likeness = 0.0
         """The correlation between neighbours at that place; 0 until there is one."""
 
@@ -48,7 +48,8 @@ class OversamplingWatch:
         as_symbols = snr(samples[:CHUNK], self._constellation, nan_policy="propagate")
         if as_symbols.status in READINGS and as_symbols.snr_db > _CLEAN_DB:
             return None
-        found = read_recording(samples, self._constellation, Tuning(1))
+        samples = samples.real if self._real else samples
+        found = read_recording(samples, self._constellation, Tuning(1, real=self._real))
         # Frames in a stream of symbols can pass for a clock, but then read worse than the symbols.
         if found.status in READINGS and (not as_symbols.ok or found.snr_db > as_symbols.snr_db):
             return found

@@ -106,7 +106,7 @@ def _plot_doppler(
     shown = counted[drawn] & (abs(shift) < summary["sample_rate"])
     axes.plot(time, np.where(shown, shift, np.nan), ".-C2", lw=0.8, ms=4)
     about = f"{middle:.0f} Hz" if name == "carrier_hz" else megahertz(middle)
-    axes.set_ylabel(f"Doppler (Hz) about\n{about}")
+    axes.set_ylabel(f"Doppler (Hz) about\n{about}", fontsize="small")
 
 
 def plot_coherence(path: str, summary: dict[str, Any], log: Log, channels: list[int]) -> None:

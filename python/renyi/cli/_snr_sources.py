@@ -14,7 +14,7 @@ from .._modulations.level import band_levels
 from .._modulations.result import WaveformResult, bits_db, pooled
 from .._modulations.tuning import CHUNK, Tuning
 from .._passes import centers
-from .._recordings import BLOCK, Capture, Recording
+from .._recordings import AUDIO_FORMATS, BLOCK, Capture, Recording
 from .._snr import SnrResult, snr
 from .._snr.pool import Pool
 from .._snr.result import READINGS, stacked
@@ -55,11 +55,11 @@ def _samples(recording: Recording, meter: Meter, multiple: int = 1) -> Samples:
 
 
 class SymbolSource:
-    """One sample per symbol."""
+    """One sample per symbol, complex or real."""
 
     def __init__(self, args: argparse.Namespace, recording: Recording, meter: Meter) -> None:
-        if recording.real:
-            raise ValueError(f"{recording.name} holds real samples, so it is oversampled: {_FLAGS}")
+        if recording.real and recording.format in AUDIO_FORMATS:
+            raise ValueError(f"{recording.name} holds audio, so it is oversampled: {_FLAGS}")
         for flag in ("center", "search_width", "rolloff"):
             if getattr(args, flag) is not None:
                 raise ValueError(f"--{flag.replace('_', '-')} is for oversampled input: {_FLAGS}")
@@ -73,7 +73,7 @@ class SymbolSource:
         Windows(self.window, 0, np.complex64)  # Refuses a bad window.
         self.samples = _samples(recording, meter, self.window)
         self.stretches = centers(recording, None)
-        self._watch = OversamplingWatch(args.constellation)
+        self._watch = OversamplingWatch(args.constellation, recording.real)
 
     def batches(self) -> Iterator[Batch]:
         return (self._batch(*cut) for cut in self.cuts())
