@@ -279,3 +279,88 @@ def test_what_was_added_to_a_real_pass_comes_first(recordings, cause):
         "noise": lambda: x + rng.normal(0, 0.7 * size, len(x)),
     }[cause]()
     assert renyi.diagnose(spoilt, sample_rate=rate).limiting == cause
+
+
+def test_a_tone_under_fsk_is_interference_and_impulses_are_named():
+    rng = np.random.default_rng(13)
+    x = np.exp(1j * np.cumsum(np.repeat(rng.choice([-1, 1], 4000), 8)) * np.pi / 8)
+    x += noise(rng, len(x), 0.08)
+    found = renyi.diagnose(x + 0.25 * np.exp(0.2j * np.arange(len(x))), sample_rate=8)
+    assert detected(found) == {"noise", "interference"}
+    assert found.mer_db < found.thermal_snr_db - 1
+    x[::1500] += 8
+    assert "impulses" in renyi.diagnose(x, sample_rate=8).summary
+
+
+def level_db(values):
+    return 10 * np.log10(np.mean(abs(values) ** 2))
+
+
+@pytest.mark.parametrize("known", [False, True])
+@pytest.mark.parametrize(("name", "snr_db"), [("qpsk", 16), ("16qam", 24)])
+def test_bursts_of_noise_are_impulses_and_no_slips(name, snr_db, known):
+    rng, points = np.random.default_rng(20), renyi.constellation(name)
+    s = sent(rng, name, 2 * N)
+    bursts = noise(rng, 2 * N, 60 * 10 ** (-snr_db / 10)) * (np.arange(2 * N) % 1000 // 50 == 9)
+    y = heard(rng, s + bursts, snr_db, 0)
+    found = renyi.diagnose(y, name, reference=s if known else None)
+    assert (found.limiting, found.slips) == ("impulses", 0)
+    assert found.terms["impulses"].level_db == pytest.approx(level_db(bursts), abs=1.5)
+    assert 0.5 < found.ser / np.mean(points[abs(y[:, None] - points).argmin(axis=1)] != s) < 2
+
+
+def test_known_symbols_give_the_exact_level_of_impulses():
+    rng = np.random.default_rng(21)
+    s, hits = sent(rng, "64qam"), noise(rng, N, 0.5) * (np.arange(N) % 200 == 100)
+    found = renyi.diagnose(heard(rng, s + hits, 30), reference=3j * s)
+    assert found.terms["impulses"].level_db == pytest.approx(level_db(hits), abs=0.3)
+
+
+@pytest.mark.parametrize("term", ["fading", "phase_noise"])
+def test_hum_is_fading_and_a_spur_is_phase_noise(term):
+    rng, wave = np.random.default_rng(22), 0.15 * np.sin(0.2 * np.arange(N))
+    gain = 1 + wave if term == "fading" else np.exp(1j * wave)
+    found = renyi.diagnose(heard(rng, sent(rng) * gain, 24))
+    assert (found.limiting, detected(found)) == (term, {"noise", term})
+    assert found.terms[term].level_db == pytest.approx(level_db(wave), abs=0.4)
+    assert found.thermal_snr_db == pytest.approx(24, abs=0.3)
+    assert found.mer_db == pytest.approx(-10 * np.log10(wave.var() + 10**-2.4), abs=0.3)
+
+
+def test_bounded_phase_noise_is_no_other_carrier():
+    rng = np.random.default_rng(23)
+    found = renyi.diagnose(heard(rng, sent(rng) * np.exp(1j * rng.uniform(-0.2, 0.2, N)), 24))
+    assert detected(found) == {"noise", "phase_noise"}
+    assert found.thermal_snr_db == pytest.approx(24, abs=0.5)
+
+
+@pytest.mark.parametrize("delay", [50, -300])
+def test_a_far_echo_is_isi(delay):
+    rng = np.random.default_rng(24)
+    s = sent(rng, count=N + 800)
+    found = renyi.diagnose(heard(rng, (s + 0.1 * np.roll(s, delay))[400:-400], 24))
+    assert (found.limiting, found.terms["isi"].delays) == ("isi", (delay,))
+    assert found.terms["isi"].level_db == pytest.approx(-20, abs=0.7)
+
+
+def test_a_sliding_clock_is_isi():
+    rng, lags = np.random.default_rng(25), np.arange(-8, 9)
+    s, late = sent(rng), np.linspace(-0.1, 0.1, N)
+    x = sum(np.sinc(late - lag) * np.roll(s, lag) for lag in lags)
+    found = renyi.diagnose(heard(rng, x, 25))
+    assert found.terms["isi"].level_db == pytest.approx(level_db(x - s), abs=0.5)
+    assert found.thermal_snr_db == pytest.approx(25, abs=0.4)
+
+
+def test_a_null_in_the_band_reads_as_21_taps_would_or_not_at_all():
+    rng, readings = np.random.default_rng(26), 0
+    for _ in range(8):
+        taps = np.poly(np.exp(2j * np.pi * rng.random(3)) * [0.97, 1.6, 0.6])
+        taps /= np.linalg.norm(taps)
+        x = heard(rng, np.convolve(sent(rng, "64qam", N + 3), taps, "valid"), 33)
+        rows = np.array([np.pad(taps, (i, 20 - i)) for i in range(21)])
+        least = np.linalg.inv(np.eye(24) + rows.conj().T @ rows * 10**3.3).diagonal().real.min()
+        if (found := renyi.diagnose(x, "64qam")).status == "ok":
+            readings += 1
+            assert found.equalized_snr_db == pytest.approx(10 * np.log10(1 / least - 1), abs=1)
+    assert readings >= 5

@@ -137,7 +137,8 @@ class Equaliser:
         flatness, vector = max(map(self._opened, self._starts()), key=lambda each: each[0])
         opened = None
         if flatness > self._flattened(self._factor[:, 0])[0] + _FLATTER:
-            opened = self.refined(vector)
+            # Near a null in the band, only a longer filter makes the points stand apart.
+            opened = self.refined(vector) or self.refined(self._opened(vector, self._span)[1])
             # An echo can make few points look like many, so the open eye's name is the better one.
             if not is_open(fit) or (opened and not opened.fit.terms):
                 return opened
@@ -163,12 +164,12 @@ class Equaliser:
         target = y * (2 - np.minimum(power(y), np.float32(6))) + _real_part(y)
         return float(np.vdot(y, target).real) / count, self._onto(target)
 
-    def _opened(self, vector: NDArray) -> tuple[float, NDArray]:
+    def _opened(self, vector: NDArray, span: int = _KURTOSIS_SPAN) -> tuple[float, NDArray]:
         """The filter of least kurtosis near this one, which needs neither carrier nor points."""
         flatness = -math.inf
         for _ in range(4 * _MOST_ROUNDS):
             old, (flatness, vector) = flatness, self._flattened(vector)
-            vector[2 * _KURTOSIS_SPAN + 1 : self._ends[0]] = 0
+            vector[2 * span + 1 : self._ends[0]] = 0
             vector[0] += 1e-30
             if abs(flatness - old) < _FLATTER / 100:
                 break

@@ -14,7 +14,7 @@ from .._snr.fields import Cause, Status, Words
 from .._snr.result import READINGS, SnrResult
 from .._units import DB
 from .budget import Budget, Trace, budget_of
-from .decisions import Decider
+from .decisions import Decider, Decisions
 from .pooling import pooled, predicted_from
 from .predictions import Model, error_rates, gaussian
 from .result import Diagnosis, Term
@@ -99,15 +99,11 @@ class Analyzer:
             known = [None, None] if reference is None else np.array_split(reference, 2)
             halves = zip(np.array_split(x, 2), known, (drops, 0), strict=True)
             return np.concatenate([self.add(*half) for half in halves])
-        if result.status not in READINGS or result.eye:
-            real = result.status in READINGS
-            status, cause = (
-                (Status.MISMATCH, Refusal.REAL) if real else (result.status, result.cause)
-            )
-            self.refuse(str(status), str(cause), len(x))
+        if refusal := _refusal(decisions):
+            self.refuse(*refusal, len(x))
             return np.full_like(x, np.nan)
         alphabet = self._decide.alphabet(str(result.constellation), reference)
-        budget = budget_of(x, decisions, alphabet, blind=reference is None)
+        budget = budget_of(x, decisions, alphabet, reference)
         if equalised_db > -DB * math.log(budget.equalised):
             budget = budget._replace(equalised=math.exp(-equalised_db / DB))
         budget = budget._replace(slips=max(budget.slips, drops))
@@ -178,6 +174,16 @@ class Analyzer:
             noise = math.exp(-found.thermal_snr_db / DB)
             errors = error_rates(gaussian(self._models[0].alphabet, noise))[0]
         return name if jumps * _EVENT_SYMBOLS > _OUTWEIGHS * errors * found.count else strongest
+
+
+def _refusal(decisions: Decisions) -> tuple[str, str] | None:
+    """The status and the cause, if the window has no budget."""
+    result = decisions.fit.result
+    if result.status not in READINGS:
+        return str(result.status), str(result.cause)
+    if result.eye or decisions.closed:
+        return str(Status.MISMATCH), str(Refusal.REAL if result.eye else Cause.CLOSED_EYE)
+    return None
 
 
 def _in_hz(term: Term, symbol_rate: float, center: float) -> Term:

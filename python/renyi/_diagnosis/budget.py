@@ -14,14 +14,15 @@ from .alphabet import Alphabet
 from .carrier import hidden_slips, path_of
 from .decisions import SHORT, Decisions
 from .distortion import distortion_of
+from .further import further_paths
 from .impulses import impulses_in
+from .lines import lines_in
 from .predictions import Model, gaussian
-from .remainder import remainder_of, tones_in
+from .remainder import remainder_of
 from .sent import SPAN, Sent, paths_of, sent_of
 from .share import LEAST_EFFECT, SURE, Share, fitted_share
+from .unknown import LONGEST_IMPULSE, is_burst, unknown_in
 
-_LONGEST_IMPULSE = 16
-"""A longer run that the fit sets aside is a gap, a header or a slip."""
 _FEWEST_SLIPPING = 3
 """A slip leaves at least so many symbols far from their points."""
 _CLOSED = 0.1
@@ -63,6 +64,10 @@ class Budget(NamedTuple):
     shares: dict[str, Share]
     wander: float
     """The part of the phase noise that the fit followed, and that is no part of `error`."""
+    doubt: float
+    """How far wrong decisions, through the echoes, may have moved `rest`."""
+    ripple: float
+    """The part of the fading that the fit did not follow, and that is part of `error`."""
     slips: int
     model: Model | None
     trace: Trace | None
@@ -89,28 +94,34 @@ def _plain_budget(x: Symbols, decisions: Decisions, alphabet: Alphabet | None) -
     equalised = equalised if equalised < error else error
     trace = Trace(x, fit.symbols, np.full_like(x, np.nan), np.ones_like(x), np.ones(1, complex))
     model = None if alphabet is None else gaussian(alphabet, error)
-    return Budget(len(x), error, rest, equalised, variance, shares, 0, 0, model, trace)
+    return Budget(len(x), error, rest, equalised, variance, shares, 0, 0, 0, 0, model, trace)
 
 
-def budget_of(x: Symbols, decisions: Decisions, alphabet: Alphabet | None, blind: bool) -> Budget:
-    sent = sent_of(decisions, alphabet if blind else None)
+def budget_of(
+    x: Symbols, decisions: Decisions, alphabet: Alphabet | None, reference: Symbols | None
+) -> Budget:
+    sent = sent_of(decisions, alphabet, reference)
     if sent is None:
         return _plain_budget(x, decisions, alphabet)
-    window = _Window(x, decisions, sent)
-    shares, slips, result = window.shares(), window.path.slips, decisions.fit.result
-    shares["fading"] = window.fading(Impairment.FADING in result.impairments)
-    hidden = window.hidden_slips(alphabet) if alphabet is not None and blind else []
-    shares["impulses"] = window.impulses(alphabet, hidden)
+    window = _Window(x, decisions, sent, alphabet)
+    slips, result = window.path.slips, decisions.fit.result
+    hidden = window.hidden_slips(alphabet) if alphabet is not None and reference is None else []
+    shares = window.shares() | {
+        "fading": window.fading(Impairment.FADING in result.impairments),
+        "impulses": window.impulses(alphabet, hidden),
+    }
     long = window.has_far_echoes()
     equalised = math.exp(-(decisions.equalised_db if long else decisions.short_db) / DB)
     return Budget(
         len(x),
         window.error,
-        window.rest,
+        window.rest + window.spurs,
         equalised if equalised < window.error else window.error,
         max((result.std_db / DB) ** 2, 1 / window.count),
         shares,
         window.wander,
+        sent.doubt * min(shares["isi"].power, 1),
+        window.ripple,
         max(slips, len(hidden)),
         None if alphabet is None else window.model(alphabet, shares),
         window.trace(),
@@ -120,7 +131,9 @@ def budget_of(x: Symbols, decisions: Decisions, alphabet: Alphabet | None, blind
 class _Window:
     """The samples less all that the sent symbols predict, and what that leaves."""
 
-    def __init__(self, x: Symbols, decisions: Decisions, sent: Sent) -> None:
+    def __init__(
+        self, x: Symbols, decisions: Decisions, sent: Sent, alphabet: Alphabet | None
+    ) -> None:
         fit = decisions.fit
         x = x - (
             fit.dc
@@ -138,11 +151,11 @@ class _Window:
         echoes.taps *= scale
         self.count = int(used.sum())
 
-        self._idle, self._lost = _unknown(x, sent.gain, sent.known)
+        self._idle, self._bursts, self._lost = unknown_in(x, sent, alphabet)
         self._lost[: echoes.span] = self._lost[len(x) - echoes.span :] = False  # No neighbours.
         least = LEAST_EFFECT * math.exp(-fit.result.snr_db / DB)
         self._symmetry = round(1 / fit.result.frequency_ambiguity)
-        self.path = path_of(sent.gain, self._symmetry, self._idle, least)
+        self.path = path_of(sent.gain, self._symmetry, self._idle | self._bursts, least)
         self._sizes = sizes = abs(sent.gain) + np.float32(1e-12)
         wanted, back = sent.gain * sent.symbols, self.path.carrier.conj() * (1 / sizes)
         self._symbols = symbols = wanted * back
@@ -153,42 +166,60 @@ class _Window:
         x -= found.dc
         echoes.taps *= found.gain
         # The taps have taken a little of each term, and give it back once that term is out.
-        tones, error, lines = tones_in(found.error - echoes.improve(found.error) * used, used)
-        self._tones = tones
-        if tones.shows:
-            error = error - echoes.improve(error) * used
+        error = found.error - echoes.improve(found.error) * used
+        self._further = further_paths(error, echoes, wanted, used)
+        error = self._further.error
+        if self._further.free:
+            error -= echoes.improve(error) * used
+        self._tones, tones, lines = lines_in(error, used)
+        if self._tones.shows:
+            error -= tones * used
+            error -= echoes.improve(error) * used
+        signal = x - error - tones
+        modulation, ripple, _ = lines_in(error * wanted.conj(), used)
+        if modulation.shows:
+            error -= ripple * wanted * used
+            error -= echoes.improve(error) * used
+            signal = x - error - tones
+        if self._tones.shows or modulation.shows:
             lines = power(spectrum_of(error, len(lines)))
-        self._remainder = remainder_of(error, x - found.error, used, lines)
+        self._remainder = remainder_of(error, signal, used, lines)
 
         # The warp has a linear part, so the main path is only now known.
         self._main = echoes.main()
         self._unit, self._kept = abs(self._main) ** -2, used & ~self._remainder.struck
         self._fitted = min(
-            (len(echoes.taps) + 3 + found.image.free + found.warp.free) / self.count, 0.5
+            (len(echoes.taps) + self._further.free + 3 + found.image.free + found.warp.free)
+            / self.count,
+            0.5,
         )
         self.rest = max(self._remainder.power * self._unit / (1 - self._fitted), _LEAST_NOISE)
-        self._isi = echoes.power_beyond(0) * self._unit
+        self._ripple = ripple = ripple * np.complex64(1 / self._main)
+        self.ripple = self.spurs = 0.0
+        if modulation.shows:
+            self.ripple = float(abs(1 + ripple).var())
+            self.spurs = max(float(ripple.var()) - self.ripple, 0)
+        self._isi = (echoes.power_beyond(0) + self._further.power) * self._unit
         weights = self._kept.astype(np.float32) / np.float32(max(self._kept.sum(), 1))
         self.error = max(
             float(power(x * np.complex64(1 / self._main) - wanted) @ weights), _LEAST_NOISE
         )
         back *= np.complex64(1 / self._main)
         self._received, self._scatter = x * back, error * back
-        self._alone = (x - paths.output)[self._lost] * back[self._lost]  # Less their neighbours.
+        self._alone = (x - paths.output - tones)[self._lost] * back[self._lost]
         self.wander = 0.0
         if (wander := self.path.wander) is not None:  # It and what it left are not independent.
-            left = (self._scatter * symbols.conj()).imag
+            left = (self._scatter * symbols.conj()).imag + ripple.imag
             variance = max(float((wander * (wander + 2 * left)) @ weights), 0)
-            self.wander = -2 * math.expm1(-variance / 2)
+            self.wander = math.expm1(min(variance, 1))
 
     def shares(self) -> dict[str, Share]:
         """Of the terms that last throughout."""
         echoes, found, each = self._echoes, self._distortion, self.rest / self.count
         # The taps take a part of every other term, which comes back as if it were noise.
         unit = self._unit / (1 - self._fitted) ** 2
-        shares = {
-            "isi": fitted_share(self._isi, len(echoes.taps) - 1, each, **echoes.figures(each))
-        }
+        free, figures = len(echoes.taps) - 1 + self._further.free, echoes.figures(each)
+        shares = {"isi": fitted_share(self._isi, free, each, **figures)}
         for name, group, figures in (
             ("iq_imbalance", found.image, found.image_figures),
             ("compression", found.warp, found.warp_figures),
@@ -210,6 +241,9 @@ class _Window:
             shares[name] = share._replace(
                 power=share.power * unit, variance=share.variance * unit**2
             )
+        if self.spurs > LEAST_EFFECT * self.rest:
+            jitter = shares["phase_noise"]
+            shares["phase_noise"] = jitter._replace(power=jitter.power + self.spurs, log_p=SURE)
         # Soft decisions follow a part of the error, which then shows nothing.
         clarity = min(max(1 - self._sent.doubt / self.rest, 0.05), 1)
         return {
@@ -219,7 +253,9 @@ class _Window:
 
     def fading(self, shows: bool) -> Share:
         sizes, doubt = self._sizes[~self._idle], (_FOLLOWED_FADE * self.rest) ** 2
-        if not shows:
+        if self.ripple > LEAST_EFFECT * self.rest:
+            sizes = sizes * abs(1 + self._ripple[~self._idle])
+        elif not shows:
             return Share(0, doubt, 0, {})
         level = float(sizes.var() / sizes.mean() ** 2)
         figures = {"depth_db": 2 * DB * math.log(sizes.max() / sizes.min())}
@@ -227,10 +263,13 @@ class _Window:
 
     def hidden_slips(self, alphabet: Alphabet) -> list[slice]:
         """Those among the clusters of symbols that fit badly."""
-        places = np.flatnonzero((~self._sent.known | self._remainder.struck) & ~self._idle)
-        clusters = np.split(places, np.flatnonzero(np.diff(places) > _LONGEST_IMPULSE) + 1)
+        places = np.flatnonzero(
+            (~self._sent.known | self._remainder.struck) & ~self._idle & ~self._bursts
+        )
+        clusters = np.split(places, np.flatnonzero(np.diff(places) > LONGEST_IMPULSE) + 1)
         runs = [slice(c[0], c[-1] + 1) for c in clusters if len(c) >= _FEWEST_SLIPPING]
         runs = [run for run in runs if run.start > 0 and run.stop < len(self._idle)]
+        runs = [r for r in runs if not is_burst(abs(self._received[r]), alphabet, self.error)]
         if not runs or self._isi > _CLOSED:
             return []
         return hidden_slips(self._received, runs, alphabet.points, self._symmetry)
@@ -240,9 +279,15 @@ class _Window:
         for run in slips:
             steady[run] = False
         struck = np.flatnonzero(self._remainder.struck & steady)
-        hit = np.r_[self._alone[steady[self._lost]], self._symbols[struck] + self._scatter[struck]]
-        count = int(np.count_nonzero(~self._idle))
-        return impulses_in(hit, alphabet, count, max(self.rest, self.error - self._isi))
+        lost, count = steady & self._lost, int(np.count_nonzero(~self._idle))
+        alone, errors = self._alone[steady[self._lost]], self._scatter[struck]
+        noise = max(self.rest, self.error - self._isi - self._tones.power * self._unit)
+        # The points are those of the fit's own carrier.
+        turn = self.path.carrier * self._sent.gain.conj() / self._sizes
+        if (given := self._sent.given) is not None:
+            return impulses_in(np.r_[alone * turn[lost] - given[lost], errors], None, count, noise)
+        hit = np.r_[alone * turn[lost], (self._symbols[struck] + errors) * turn[struck]]
+        return impulses_in(hit, alphabet, count, noise)
 
     def has_far_echoes(self) -> bool:
         """Whether an equaliser of `SHORT` taps is too short for the channel."""
@@ -251,7 +296,8 @@ class _Window:
         far = fitted_share(
             max(echoes.power_beyond(reach), 0) * self._unit, count, self.rest / self.count
         )
-        return far.shows and far.power > LEAST_EFFECT * self.rest
+        # Wrong decisions follow the equaliser's own far taps.
+        return far.shows and far.power > LEAST_EFFECT * self.rest + self._sent.doubt
 
     def model(self, alphabet: Alphabet, shares: dict[str, Share]) -> Model | None:
         some = np.flatnonzero(self._kept)[:: -(-self.count // _MODELLED)]
@@ -260,6 +306,7 @@ class _Window:
         spread, other = (
             max(shares[n].power, 0) * shares[n].shows for n in ("phase_noise", "interference")
         )
+        spread = max(spread - self.spurs, 0)  # The means hold those.
         ring, rest = other * self._remainder.ringed, self._remainder.power * self._unit
         means = self._received[some] - self._scatter[some]
         if self.path.wander is not None and self.wander > LEAST_EFFECT * self.error:
@@ -280,15 +327,3 @@ class _Window:
         return Trace(
             self._received, corrected, error, self.path.carrier, self._echoes.taps / self._main
         )
-
-
-def _unknown(x: Symbols, gain: Symbols, known: NDArray[np.bool_]) -> tuple[NDArray, NDArray]:
-    """Of the symbols that are not known: those in gaps, and those that impulses may have struck."""
-    idle, lost = np.zeros(len(x), bool), ~known
-    if np.count_nonzero(lost) < _LONGEST_IMPULSE:
-        return idle, lost
-    edges = np.flatnonzero(np.diff(lost, prepend=False, append=False)).reshape(-1, 2)
-    for start, stop in edges[edges[:, 1] - edges[:, 0] >= _LONGEST_IMPULSE].tolist():
-        lost[start:stop] = False
-        idle[start:stop] = power(x[start:stop]).mean() < power(gain[start:stop]).mean() / 2
-    return idle, lost

@@ -12,8 +12,10 @@ from .share import typical
 
 LOOP_SYMBOLS = 1000
 """A wander with a longer period is mostly drift, which a receiver's carrier loop follows..."""
-_PLATEAU = 2.5
+_PLATEAU = 4
 """...so it counts only up to this many times the density of the octave above."""
+_DOPPLER = 9
+"""A parabola in the phase with this many times that density is a Doppler rate."""
 _STRIDE = 16
 """Symbols between looks at the phase."""
 _STEP_LOOKS = 6
@@ -59,19 +61,28 @@ def path_of(
     moves = np.interp(np.arange(len(moves)), looks, moves[looks])
     steady = mirrored_median(moves, 4 * _STEP_LOOKS + 1)
     steps = abs(np.convolve(moves - steady, np.ones(_STEP_LOOKS), "same"))
-    stepping = steps > max(_LEAST_STEP, _DEVIATIONS * 1.4826 * float(np.median(steps)))
+    stepping = steps > _DEVIATIONS * 1.4826 * float(np.median(steps))
     stepping = binary_dilation(stepping | paused, iterations=_STEP_LOOKS // 2)
-    runs, count = label(stepping)
-    slips = int(count) - len(np.unique(runs[paused]))
+    runs = label(stepping)[0]
+    slips = len(np.setdiff1d(runs[stepping & (steps > _LEAST_STEP)], runs[paused]))
 
     phase = np.r_[0, np.cumsum(np.where(stepping, steady, moves))]
     time = np.linspace(-1, 1, len(phase))
-    waves = dct(phase - np.polyval(np.polyfit(time, phase, 2), time))
     slow = math.ceil(2 * len(gain) / LOOP_SYMBOLS)
-    drift, noise = (np.mean(np.square(part)) for part in (waves[:slow], waves[slow : 2 * slow]))
-    waves[:slow] *= min(math.sqrt(_PLATEAU * noise / (drift + 1e-30)), 1)
-    waves[:slow] *= math.sqrt(max(slow - 1, 1) / max(slow - 3, 1))  # The parabola took two of them.
-    wander = np.interp(np.arange(len(gain)) / _STRIDE, np.arange(len(phase)), idct(waves))
+    waves, bent = (dct(phase - np.polyval(np.polyfit(time, phase, n), time)) for n in (1, 2))
+    most, taken = _PLATEAU * np.mean(np.square(bent[slow : 2 * slow])), 1
+    if np.square(waves - bent).sum() > _DOPPLER * most:
+        waves, taken = bent, 2
+    waves[:slow] *= min(math.sqrt(most / (np.mean(np.square(waves[:slow])) + 1e-30)), 1)
+    # The fitted line or parabola took that many of the slow waves.
+    waves[:slow] *= math.sqrt(max(slow - 1, 1) / max(slow - 1 - taken, 1))
+    # The phase between the looks is left as it is, but for that in the steps.
+    places, looks = np.arange(len(gain)) / _STRIDE, np.arange(len(phase))
+    wander = np.interp(places, looks, idct(waves))
+    between = 2 * np.pi * (cycles - np.interp(places, looks, cycles[::_STRIDE]))
+    wander[: _STRIDE * len(moves)] += between[: _STRIDE * len(moves)] * np.repeat(
+        ~stepping, _STRIDE
+    )
     return Path(carrier, wander.astype(np.float32), slips)
 
 

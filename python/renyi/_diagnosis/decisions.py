@@ -37,7 +37,7 @@ _SKEW = 25.0
 """The error's likeness to the delayed conjugate samples that noise passes once in a billion."""
 _SETTLED_DB = 0.2
 """The last window's taps will do if they read within this of what they read there."""
-_HOPELESS = (Cause.TOO_SHORT, Cause.NOT_FINITE, Cause.SILENCE, Cause.BARE_CARRIER)
+_HOPELESS = (Cause.TOO_SHORT, Cause.NOT_FINITE, Cause.SILENCE)
 _MOST_KNOWN_POINTS = 1024
 
 
@@ -51,6 +51,8 @@ class Decisions(NamedTuple):
     skewed: bool = False
     """Whether the equaliser also took the conjugate samples."""
     blanked: NDArray[np.bool_] | None = None
+    closed: bool = False
+    """Whether the fit takes for noise some ISI that the equaliser could not undo."""
 
 
 @lru_cache(maxsize=16)
@@ -120,6 +122,8 @@ class Decider:
             both = Equaliser(_streams(clean, span, True), fitter).toward(found.symbols)
             skewed = both is not None and both.snr_db > found.snr_db
             found = both if skewed else found
+        if found is None and plain.result.status in READINGS and not is_open(plain):
+            return Decisions(plain, closed=is_coloured(clean))
         # Among merged points a filter can seem to gain by chance, so there the ISI must show too.
         if found is None or not (is_open(found.fit) or is_coloured(clean)):
             return Decisions(plain)

@@ -23,7 +23,10 @@ _MOST_SEEN = 128
 
 
 def impulses_in(samples: Symbols, alphabet: Alphabet | None, count: int, noise: float) -> Share:
-    """From the corrected samples, among `count`, that the fit set aside or that lie far out."""
+    """From the corrected samples, among `count`, that the fit set aside or that lie far out.
+
+    Without an alphabet, the samples are the errors themselves.
+    """
     from scipy.special import gammainc
 
     points = np.zeros(1, np.complex64) if alphabet is None else alphabet.points

@@ -15,8 +15,8 @@ from .result import TERMS, Diagnosis, Range, Term
 from .share import FALSE_ALARM, LEAST_EFFECT, Share
 
 _Z = 1.96
-_RING_FALSE_ALARM = 4e-3
-"""Another carrier is the hardest term to see, so it has half of all the false alarms."""
+_RING_FALSE_ALARM = 1e-2
+"""Another carrier is the hardest term to see, so it has most of the false alarms."""
 _WANDER_ERROR = 0.1
 """The relative error of a wander's variance, which rests on few cycles."""
 
@@ -55,9 +55,9 @@ def pooled(budgets: Sequence[Budget]) -> Diagnosis:
     """The levels of the windows together, without the predictions."""
     count = sum(budget.length for budget in budgets)
     weights = np.array([budget.length for budget in budgets]) / count
-    error, rest, equalised, wander = (
+    error, rest, equalised, wander, ripple, doubt = (
         float(weights @ [getattr(budget, name) for budget in budgets])
-        for name in ("error", "rest", "equalised", "wander")
+        for name in ("error", "rest", "equalised", "wander", "ripple", "doubt")
     )
     variance = float(np.square(weights) @ [b.variance * (b.error / error) ** 2 for b in budgets])
     shares = {}
@@ -70,8 +70,10 @@ def pooled(budgets: Sequence[Budget]) -> Diagnosis:
         detected["phase_noise"] = max(shares["phase_noise"].power, -wander / 2)
     random = [name for name in ("phase_noise", "interference") if name in detected]
     noise = max(rest - sum(detected[name] for name in random), rest / 20)
-    noise_variance = variance * noise**2 + sum(
-        shares[name].variance * (noise / rest) for name in random
+    noise_variance = (
+        variance * noise**2
+        + doubt**2
+        + sum(shares[name].variance * (noise / rest) for name in random)
     )
     followed = [name for name in ("fading", "impulses") if name in detected]
     if wander > LEAST_EFFECT * error:
@@ -83,6 +85,7 @@ def pooled(budgets: Sequence[Budget]) -> Diagnosis:
     else:
         wander = 0
     total = error + wander + sum(detected[name] for name in followed)
+    total -= ripple * ("fading" in detected)
     total_variance = (
         variance * error**2
         + (_WANDER_ERROR * wander) ** 2

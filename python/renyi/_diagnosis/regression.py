@@ -33,6 +33,10 @@ class Echoes:
         self._factor = cho_factor(self._covariance, check_finite=False)
         self.taps = np.zeros(2 * span + 1, complex)
         """From the earliest to the latest."""
+        self.far: dict[int, complex] = {}
+        """The taps beyond the span, by their delay."""
+        self.products = np.zeros(self._size, np.complex64)
+        """Of the last error with the source, at each delay."""
 
     def _response(self, taps: NDArray) -> NDArray[np.complex64]:
         placed = np.zeros(self._size, np.complex64)
@@ -43,8 +47,8 @@ class Echoes:
         """Moves the taps to explain the error, and returns what that adds to their output."""
         from scipy.linalg import cho_solve
 
-        products = samples_of(spectrum_of(error, self._size) * self._bins.conj())[self._lags]
-        step = cho_solve(self._factor, products, check_finite=False)
+        self.products = samples_of(spectrum_of(error, self._size) * self._bins.conj())
+        step = cho_solve(self._factor, self.products[self._lags], check_finite=False)
         self.taps += step
         return samples_of(self._bins * self._response(step))[: self._count]
 
@@ -76,9 +80,12 @@ class Echoes:
         units = np.eye(len(levels))[:, order] * self._covariance[0, 0]
         noises = noise * cho_solve(self._factor, units, check_finite=False)[order].diagonal().real
         order = order[levels[order] > _CLEAR_TAP * noises]
+        paths = [(float(levels[i]), int(self._lags[i])) for i in order]
+        paths += [(abs(tap / self.taps[self.span]) ** 2, lag) for lag, tap in self.far.items()]
+        paths = sorted(paths, reverse=True)[:_MOST_ECHOES]
         return {
-            "delays": tuple(int(self._lags[i]) for i in order),
-            "levels_db": tuple(DB * math.log(levels[i]) for i in order),
+            "delays": tuple(lag for _, lag in paths),
+            "levels_db": tuple(DB * math.log(level) for level, _ in paths),
         }
 
 

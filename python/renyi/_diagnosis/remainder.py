@@ -1,4 +1,4 @@
-"""The terms that the symbols do not predict: tones, phase noise and other interference."""
+"""The terms that the symbols do not predict: phase noise and other interference."""
 
 import math
 from typing import NamedTuple
@@ -7,12 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._equaliser import Symbols
-from .._fft import phasor, power
-from .._units import DB
-from .lines import least_line, line_in
+from .._fft import power
 from .share import SURE, Share, normal_log_p, typical
 
-_MOST_TONES = 8
 _WIDE_SPREAD = 0.08
 """In squared radians. Wider phase noise bends the error, and so changes its kurtosis too."""
 _FEWEST = 256
@@ -22,39 +19,6 @@ _NARROW = 2.0
 """A band with this many times the median band's error holds interference. Filters give less."""
 IMPULSE = 13.0
 """An error of this many times the noise is an impulse. Noise has one in 400,000 symbols."""
-
-
-def tones_in(error: Symbols, used: NDArray[np.bool_]) -> tuple[Share, Symbols, NDArray]:
-    """The lines, the error without them, and its periodogram."""
-    count, time = int(used.sum()), np.arange(len(error)) - (len(error) - 1) / 2
-    tones: list[tuple[float, float]] = []
-    while True:
-        frequency, lines = line_in(error)
-        if frequency is None or len(tones) == _MOST_TONES:
-            break
-        wave = phasor(frequency * time) * used
-        slope = wave * (time / len(time)).astype(np.float32)  # Takes up the frequency's error.
-        tone = wave * np.complex64(np.vdot(wave, error) / count)
-        tone += slope * np.complex64(np.vdot(slope, error) / np.vdot(slope, slope))
-        error = error - tone
-        tones.append((float(np.vdot(tone, tone).real) / count, frequency))
-    tones.sort(reverse=True)
-    least = least_line(len(lines))
-    each, total = (
-        max(float(lines.sum()), 1e-30) * len(lines) / count**2,
-        sum(level for level, _ in tones),
-    )
-    figures = {
-        "frequencies": tuple(float(frequency) for _, frequency in tones),
-        "levels_db": tuple(DB * math.log(level) for level, _ in tones),
-    }
-    if not tones:  # One that falls between two bins could hide below this.
-        return Share(0, (least * each) ** 2, 0, figures), error, lines
-    return (
-        Share(total - 2 * len(tones) * each, 2 * total * each, -total / each + least / 2, figures),
-        error,
-        lines,
-    )
 
 
 class Remainder(NamedTuple):
@@ -88,7 +52,7 @@ def remainder_of(
         kept = used & (distances < IMPULSE)
     count = max(np.count_nonzero(kept), 1)
     weights = kept.astype(np.float32) / np.float32(count)
-    total, fourth = float(weights @ powers) + 1e-12, float(weights @ np.square(powers))
+    total = float(weights @ powers) + 1e-12
     spread = float(weights @ across - weights @ along)
     variance = float(weights @ np.square(across - along)) / count + 1e-30
     # A phase error also shortens the symbol, by half its square.
@@ -96,28 +60,39 @@ def remainder_of(
         spread / (1 - min(spread, 0.5)), variance, normal_log_p(spread / math.sqrt(variance)), {}
     )
 
-    # Its fourth cumulant is minus its power squared, once that of the phase noise is out.
-    own = spread**2 * (3 * float(weights @ np.square(sizes)) / size**2 - 2) * phase_noise.shows
-    cumulant, null = 2 * total**2 + own - fourth, 2 * total**2 / math.sqrt(count)
-    level = min(math.sqrt(max(cumulant, 0)), total)
-    scatter = float(
-        weights @ np.square(powers * (powers - np.float32(4 * total)))
-        - (fourth - 4 * total**2) ** 2
-    )
-    null = max(null, math.sqrt(max(scatter, 0) / count) * phase_noise.shows)
-    variance = max(scatter, 0) / count / (4 * max(level**2, null / 2))
-    ring = Share(level, variance, normal_log_p(cumulant / null), {"frequencies": ()})
+    if phase_noise.shows:  # Sizes alone are free of it.
+        lengths = np.sqrt(sizes)
+        radial_errors = abs(signal + error) - lengths
+        radial_errors -= lengths * np.float32(weights @ (radial_errors * lengths) / size)
+        along = np.square(radial_errors)
+    ring = _ring(along, across, weights, phase_noise.shows)
     if spread > _WIDE_SPREAD or count < _FEWEST:
         ring = ring._replace(log_p=0)
     band = _narrowband(lines, total, count) if count >= _FEWEST else ring
     ringed = not (band.shows and band.power > ring.power * ring.shows)
-    return Remainder(
-        total,
-        phase_noise,
-        ring._replace(figures=band.figures) if ringed else band,
-        ringed,
-        used & ~kept,
-    )
+    other = ring._replace(figures=band.figures) if ringed else band
+    return Remainder(total, phase_noise, other, ringed, used & ~kept)
+
+
+def _ring(along: NDArray, across: NDArray, weights: NDArray, jittered: bool) -> Share:
+    """Another carrier, from the squared errors along the signal and across it.
+
+    Its power squared is -8/3 of each one's fourth cumulant, and -8 of their joint one. They are
+    weighted by their variances in Gaussian noise. Phase noise has a cumulant of its own across.
+    """
+    count = max(np.count_nonzero(weights), 1)
+    a, b = (float(weights @ part) + 1e-12 for part in (along, across))
+    u, v = along * np.float32(1 / a), across * np.float32(1 / b)
+    ratio = np.float32(a / b)
+    scores, information = (u * (u - 6) + 3) + 2 * ratio * (u - 1) * (v - 1), 3 + 2 * ratio**2
+    if not jittered:
+        scores, information = scores + ratio**2 * (v * (v - 6) + 3), information + 3 * ratio**4
+    unit, mean = 8 * a**2 / float(information), float(weights @ scores)
+    scatter = max(float(weights @ np.square(scores)) - mean**2, 0) * unit**2 / count
+    squared, null = -mean * unit, unit * math.sqrt(8 * information / count)
+    level = min(math.sqrt(max(squared, 0)), 2 * min(a, b) if jittered else a + b)
+    variance = scatter / (4 * max(level**2, null / 2))
+    return Share(level, variance, normal_log_p(squared / null), {"frequencies": ()})
 
 
 def _narrowband(lines: NDArray, total: float, count: int) -> Share:

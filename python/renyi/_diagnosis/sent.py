@@ -36,17 +36,22 @@ class Sent(NamedTuple):
     leak: Symbols
     """The part of the DC that changes, as the transmitter's does with the carrier."""
     equalised: Symbols
+    given: Symbols | None
+    """The user's symbols at unit power, also where the fit set them aside."""
 
     def delayed(self, lag: int) -> "Sent":
         """The carrier turns steadily, so the channel's taps take up its delay."""
         known = np.roll(self.known, lag)
         known[slice(lag) if lag > 0 else slice(lag, None)] = False
         symbols, equalised = np.roll(self.symbols, lag) * known, np.roll(self.equalised, lag)
-        return self._replace(symbols=symbols, known=known, equalised=equalised)
+        given = None if self.given is None else np.roll(self.given, lag)
+        return self._replace(symbols=symbols, known=known, equalised=equalised, given=given)
 
 
-def sent_of(decisions: Decisions, drawn_from: Alphabet | None) -> Sent | None:
-    """None if no carrier shows or the points have merged. Known symbols need no alphabet."""
+def sent_of(
+    decisions: Decisions, alphabet: Alphabet | None, reference: Symbols | None
+) -> Sent | None:
+    """None if no carrier shows or the points have merged."""
     fit = decisions.fit
     symbols = means = fit.symbols - fit.residuals
     known, doubt = ~np.isnan(means.real), 0.0
@@ -55,8 +60,10 @@ def sent_of(decisions: Decisions, drawn_from: Alphabet | None) -> Sent | None:
     if np.count_nonzero(known) < _FEWEST:
         return None
     means[~known] = 0
-    if drawn_from is not None:
-        symbols = drawn_from.drawn(means, np.random.default_rng(0)) * known
+    if reference is not None:
+        reference = reference * np.float32(power(reference).mean() ** -0.5)
+    elif alphabet is not None:
+        symbols = alphabet.drawn(means, np.random.default_rng(0)) * known
         doubt = float(power(symbols - means).sum()) / max(np.count_nonzero(known), 1)
         # A draw among the nearest points misses what doubt there is beyond them.
         error = 10 ** (-fit.result.snr_db / 10)
@@ -65,7 +72,7 @@ def sent_of(decisions: Decisions, drawn_from: Alphabet | None) -> Sent | None:
             return None
     gain = fit.gain * np.float32(fit.result.signal_power**-0.5)
     leak = (fit.dc - fit.dc[0]) * np.float32(1 / math.sqrt(fit.result.signal_power))
-    return Sent(symbols, known, doubt, gain, leak, fit.symbols)
+    return Sent(symbols, known, doubt, gain, leak, fit.symbols, reference)
 
 
 class Paths(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 FALSE_ALARM = 5e-4
-"""Of each term, so that under 1% of clean links are blamed for any."""
+"""Of each term, so that under 2% of clean links are blamed for any."""
 LEAST_EFFECT = 0.02
 """A term with a smaller share of the error is not worth naming."""
 SURE = -100.0

@@ -13,6 +13,7 @@ from .._modulations.choice import offers
 from .._modulations.family import NO_SYMBOLS, Window
 from .._modulations.reading import FAMILIES
 from .._modulations.result import FrontCause, WaveformResult, pooled
+from .._snr.fields import Impairment
 from .._snr.result import READINGS
 from .._units import DB
 from .analyzer import Analyzer
@@ -35,6 +36,8 @@ class WaveformAnalyzer:
         self._symbol_rate = 0.0
         self._linear: list[WaveformResult] = []
         self._others: list[WaveformResult] = []
+        self._excess = 0.0
+        """The others' interference over their noise, times its duration."""
 
     def add(self, window: Window) -> Symbols:
         """The corrected symbols of a linear modulation, or none."""
@@ -43,6 +46,8 @@ class WaveformAnalyzer:
         doubted = isinstance(result.cause, FrontCause) and result.cause is not FrontCause.TONE
         if result.constellation in _OTHERS and result.status in READINGS:
             _keep(self._others, result)
+            if Impairment.INTERFERENCE in result.impairments:
+                self._excess += math.expm1(window.unexplained_db / DB) * result.duration
         elif window.matched is None or doubted:
             self.analyzer.refuse(
                 result.status, result.cause, round(result.duration * self._symbol_rate) + 1
@@ -60,7 +65,8 @@ class WaveformAnalyzer:
 
     def diagnosis(self, threshold_db: float) -> Diagnosis:
         if sum(r.duration for r in self._others) > sum(r.duration for r in self._linear):
-            return _of_other(pooled(self._others), threshold_db)
+            other = pooled(self._others)
+            return _of_other(other, self._excess / other.duration, threshold_db)
         if not self._linear:
             return self.analyzer.diagnosis()
         typical = self._linear[len(self._linear) // 2]
@@ -88,9 +94,12 @@ def _aligned(x: Symbols, reference: Symbols) -> tuple[Symbols, Symbols]:
     return x[first:last], reference[first + lag : last + lag]
 
 
-def _of_other(result: WaveformResult, threshold_db: float) -> Diagnosis:
-    """Without a constellation, the floor parts the noise from the rest of the error."""
-    snr_db, std_db = float(result.snr_db), float(result.std_db)
+def _of_other(result: WaveformResult, beside: float, threshold_db: float) -> Diagnosis:
+    """Without a constellation, the floor parts the noise from the rest of the error.
+
+    The reading may have left out interference of `beside` times its own error.
+    """
+    snr_db, std_db = float(result.snr_db) - DB * math.log1p(beside), float(result.std_db)
     thermal_db, thermal_std_db = snr_db, std_db
     error = math.exp(-snr_db / DB)
     terms = {}
@@ -128,5 +137,9 @@ def _of_other(result: WaveformResult, threshold_db: float) -> Diagnosis:
         limiting=max((n for n in terms if terms[n].detected), key=lambda n: terms[n].level_db),
         margin_db=snr_db - threshold_db,
         symbol_rate=float(result.symbol_rate),
+        refused_fraction=float(result.rejected_fraction),
     )
-    return dataclasses.replace(found, summary=summary_of(found, True))
+    summary = summary_of(found, True)
+    if Impairment.IMPULSES in result.impairments:
+        summary += f" That leaves out {found.refused_fraction:.1%} of it, for impulses or gaps."
+    return dataclasses.replace(found, summary=summary)

@@ -63,6 +63,8 @@ def summary_of(found: Diagnosis, in_hz: bool) -> str:
         f"This link is limited by noise, which alone gives an SNR of {found.thermal_snr_db:.1f} dB."
     )
     others = [n for n, term in terms.items() if term.detected and n != "noise"]
+    if not others and len(terms) < len(TERMS):
+        return first + " Only noise and interference can be measured in this modulation."
     if not others:
         return first + " Nothing else shows, so only more signal or less noise will help."
     worst = max(others, key=lambda n: terms[n].level_db)

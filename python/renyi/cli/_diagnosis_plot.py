@@ -71,7 +71,7 @@ def _budget(axes: Any, found: Diagnosis) -> None:
         xlim=(floor, None),
         ylim=(len(found.terms) - 0.4, -0.6),
     )
-    axes.legend(loc="lower right")
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=2, frameon=False)
 
 
 def _channel(echoes: Any, response: Any, trace: Trace) -> None:
@@ -116,4 +116,8 @@ def _time(axes: Any, trace: Trace, log: Log, sample_rate: float | None) -> None:
     powers = np.ma.masked_invalid(power(trace.error[: len(trace.error) // step * step]))
     means = powers.reshape(-1, step).mean(axis=1).filled(np.nan)
     axes.plot(np.arange(len(means)) * step, _db(means), lw=0.8)
+    if len(aside := np.flatnonzero(np.isnan(trace.error))):
+        rug = axes.get_xaxis_transform()
+        axes.plot(aside, np.full(len(aside), 0.03), "|C3", transform=rug, label="set aside")
+        axes.legend(loc="upper right")
     axes.set_xlabel("Symbol of one window")
