@@ -108,6 +108,15 @@ def test_the_noise_just_inside_a_channel_filter_is_the_floor(kind):
     assert carrier.cn0_dbhz == pytest.approx(1, abs=0.6)
 
 
+def test_the_nulls_of_a_filters_stopband_are_not_the_floor():
+    rng = np.random.default_rng(20)
+    clean = shaped(rng, "qpsk", 19_200, 5)
+    x = clean * np.sqrt(10**1.2 / 5 / clean.var()) + noise(rng, len(clean))
+    x = signal.lfilter(signal.firwin(101, 0.125, fs=1), 1, x)[200:]
+    carrier = max(renyi.survey(x, 1), key=lambda found: found.power_db)
+    assert carrier.cn0_dbhz == pytest.approx(12 - db(5), abs=0.3)
+
+
 def test_ofdm_that_fills_a_channel_filter_has_the_noise_that_its_prefix_shows():
     rng = np.random.default_rng(5)
     x = filtered(sent(rng, "ofdm", 200_000, 20, -3) + noise(rng, 200_000), 0.1, 0.025, 0.1)

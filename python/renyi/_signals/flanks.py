@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from .._units import DB
-from .baseline import RIPPLE_DB
+from .baseline import RIPPLE_DB, STOPBAND_DB
 from .spectrogram import CELLS_PER_SAMPLE, Box, Spectrogram
 
 SKIRTS_AT = 2
@@ -68,7 +68,11 @@ def _beyond(side: NDArray) -> NDArray:
 
 
 def _null_db(side: NDArray) -> float:
-    return float(side[_beyond(side) > side + RIPPLE_DB].min(initial=math.inf))
+    """The deepest dip between side lobes. Lobes that are all faint are a filter's stopband."""
+    beyond = _beyond(side)
+    dips = beyond > side + RIPPLE_DB
+    lobed = (beyond[dips] > side.max() - STOPBAND_DB).any()
+    return float(side[dips].min()) if lobed else math.inf
 
 
 def _falls(side: NDArray, edge: int) -> NDArray:
