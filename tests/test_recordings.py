@@ -72,6 +72,7 @@ def test_flac_is_exact_and_ogg_is_close():
     tone = 0.3 * np.sin(0.1 * np.arange(30_000))
     soundfile.write("a.ogg", tone, 48000)
     assert np.std(samples("a.ogg") - tone) < 0.02
+    assert "lossy" in open_recording("a.ogg").assumed[0] and not open_recording("a.flac").assumed
 
 
 @pytest.mark.parametrize(

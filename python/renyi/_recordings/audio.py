@@ -30,6 +30,7 @@ _UNKNOWN_BYTES = 0x7F00_0000
 """A WAV header that is written to a pipe states no bytes, or nearly 2 or 4 GB."""
 _MOST_TRAILER = 2**16
 _GLANCE, _SIP = 2**16, 2**13
+_LOSSY = "lossy Ogg, whose coding error counts as noise and can lower a reading by many dB"
 _COPY = 1e-4
 """The share of the power that a sound card's two channels do not have in common. I and Q have so
 little only for BPSK at exactly 0 Hz, 37 dB above all the noise in the sampled band."""
@@ -141,7 +142,8 @@ def open_audio(name: str, path: Path | None, seekable: bool, kind: str, iq: bool
 
     length = frames if seekable and frames < _UNKNOWN_FRAMES else None
     paths = (path,) if path else ()
-    return Recording(name, paths, file.samplerate, channels, not iq, length, read, describe)
+    recording = Recording(name, paths, file.samplerate, channels, not iq, length, read, describe)
+    return dataclasses.replace(recording, assumed=(_LOSSY,) * (file.format == "OGG"))
 
 
 def _ends_its_ogg_stream(path: bytes) -> bool:
@@ -228,7 +230,7 @@ def as_mono(recording: Recording) -> Recording | None:
         metadata["global"] |= {"core:datatype": datatype, "core:num_channels": 2}
         return metadata
 
-    assumed = ("audio, as its two channels hold one sound",)
+    assumed = (*recording.assumed, "audio, as its two channels hold one sound")
     return dataclasses.replace(
         recording, channels=1, real=True, read=read, sigmf=describe, assumed=assumed
     )
