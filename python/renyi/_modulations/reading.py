@@ -19,7 +19,7 @@ from .frequency import FREQUENCY
 from .linear import LINEAR
 from .on_off import ON_OFF
 from .result import FrontCause, refused, unread
-from .tuning import BRIEFEST, CHUNK, SHORTEST, Tuning
+from .tuning import BRIEFEST, CHUNK, CLOCK_ERROR, SHORTEST, Tuning
 
 FAMILIES = (FREQUENCY, ON_OFF, LINEAR)
 """In the order in which they are asked."""
@@ -91,12 +91,17 @@ class Identifier:
     def __call__(self, chunk: Chunk, box: Box, share: float = 1) -> Identified:
         """The signal may fill as little as this `share` of the box's band."""
         best: tuple[Merit, Receiver | None] = (Merit(), None)
-        cause, refusals = _cause_of(box), 0
+        cause, refusals, too_high = _cause_of(box), 0, list[float]()
         for part in _samples_of(box, share):
             for group in self._groups(chunk, part):
                 settled = False
                 for rank, receiver in enumerate(group):
+                    baud = receiver.tuning.baud
+                    if any(abs(baud / other - 1) < CLOCK_ERROR for other in too_high):
+                        continue
                     windows = _tried(receiver, chunk, part)
+                    if any(window.result.cause is FrontCause.NARROW for window in windows):
+                        too_high.append(baud)
                     if any(window.result.cause is FrontCause.FSK for window in windows):
                         cause = self._level
                     merit = merit_of(windows)

@@ -26,6 +26,8 @@ LEVELS_OF = {"fsk": 2, "gfsk": 2, "gmsk": 2, "msk": 2, "afsk": 2, "4fsk": 4}
 _MOST_RIPPLE, _MOST_BEAT = 0.1, 0.3
 """A filter that passes FSK leaves less ripple than this in its power, and a shallower line at the
 symbol rate. Most shaped PSK has more of the first, and unshaped PSK more of the second."""
+_LEAST_RIPPLE = -0.5
+"""Below this, what passed for wide noise is the envelope of a narrow signal among its neighbours."""
 _LEVEL_RIPPLE, _LEVEL_BEAT = 0.015, 0.08
 """No PSK has less of both."""
 _MIMICKED = 0.7
@@ -129,7 +131,9 @@ class FrequencyReceiver:
         """None, unless there is FSK at the `spread`."""
         signal = tuned_to(spectrum, density.channel(spread))
         envelope = envelope_of(signal.samples, signal.rate, signal.channel)
-        if envelope is None or envelope.ripple > _MOST_RIPPLE + 2 * envelope.ripple_std:
+        if envelope is None or envelope.ripple + 2 * envelope.ripple_std < _LEAST_RIPPLE:
+            return []
+        if envelope.ripple - 2 * envelope.ripple_std > _MOST_RIPPLE:
             return []
         seen = density.within(spread.center - 2 * spread.rms, spread.center + 2 * spread.rms)
         if last and envelope.steady and self._holds(last, seen):
