@@ -240,7 +240,19 @@ def test_a_ripple_in_the_envelope_is_named_and_is_no_noise(ripple, rate):
     x = x + 0.2j * np.roll(x, 6) if ripple == "echo" else x * 1.26 ** np.repeat(bits, 10)
     result = read(received(rng, x / x.std(), 27, 10, 0.3), 10, symbol_rate=rate)
     assert (result.constellation, result.snr_db) == ("fsk", pytest.approx(27, abs=0.5))
-    assert "interference" in result.impairments
+    assert {"isi", "interference"} & set(result.impairments)
+
+
+@pytest.mark.parametrize("snr_db", [10, 16, 27])
+@pytest.mark.parametrize("echo", [0, 0.2j])
+def test_an_echo_is_no_noise_where_a_channel_filter_hides_the_floor(echo, snr_db):
+    rng = np.random.default_rng(16)
+    x = fsk(rng, 5000, 8, 0.5, 0.3)
+    x = x + echo * np.roll(x, 8)
+    x = signal.oaconvolve(received(rng, x / x.std(), snr_db, 8), signal.firwin(201, 0.29), "same")
+    result = read(x + 1e-3 * noise(rng, len(x)), 8)
+    assert (result.constellation, result.snr_db) == ("fsk", pytest.approx(snr_db, abs=1))
+    assert snr_db < 16 or ("isi" in result.impairments) == bool(echo)
 
 
 @pytest.mark.parametrize("rate", [BAUD, None])
@@ -273,3 +285,10 @@ def test_a_refusal_advises_only_what_has_not_been_tried(gmsk):
     assert "try auto" in read(gmsk, 8, "qpsk").cause
     carrier = received(rng, np.ones(96_000), 20, 10, 0.7)
     assert "bare carrier" in read(carrier, 10, symbol_rate=None).cause
+
+
+def test_weak_wide_tones_read_right_behind_a_close_channel_filter():
+    rng = np.random.default_rng(17)
+    x = received(rng, fsk(rng, 9000, 16, 4), 10, 16)
+    x = signal.oaconvolve(x, signal.firwin(201, 2.9 / 8), "same") + 1e-3 * noise(rng, len(x))
+    assert read(x, 16).snr_db == pytest.approx(10, abs=0.5)

@@ -55,7 +55,7 @@ class Level:
         self._levels = levels = band_levels(band, sample_rate)
         self.power_db = math.nan
         """The symbols' mean power while the band was measured."""
-        self.distorted = self._crowded = self._sideband = False
+        self.distorted = self._crowded = self._sideband = self._rippled = False
         read = [window for window in windows if window.result.status in READINGS]
         if read:
             lengths = [window.length for window in read]
@@ -71,7 +71,10 @@ class Level:
             # Several signals would beat. So these symbols are one sideband of FM with a tone.
             self._sideband = self._crowded and is_level(chunk, band)
             sure = band.seen is not Seen.BETWEEN and len(read) == len(windows) and not self._crowded
-            if excess > 3 * math.hypot(levels["cn0_std_db"], error) and not self._crowded:
+            self._rippled = not (hidden or self._crowded) and any(map(_is_rippled, read))
+            if self._rippled:
+                self.distorted = True
+            elif excess > 3 * math.hypot(levels["cn0_std_db"], error) and not self._crowded:
                 explained = _distortion_db(read) if hidden else math.inf
                 self.distorted = explained > 0
                 allowed = explained + min(explained / 4, _UNMODELLED_DB)
@@ -105,11 +108,13 @@ class Level:
             return window
         cn0_dbhz, cn0_std_db = float(result.cn0_dbhz), float(result.cn0_std_db)
         if self.distorted:
-            cn0_dbhz = max(cn0_dbhz, levels["cn0_dbhz"] + result.power_db - self.power_db)
+            by_floor = levels["cn0_dbhz"] + result.power_db - self.power_db
+            cn0_dbhz = by_floor if self._rippled else max(cn0_dbhz, by_floor)
             cn0_std_db = levels["cn0_std_db"]
             if math.isfinite(result.deviation):  # The Es/N0 of FSK is that of the noise alone.
                 result = at_snr(result, cn0_dbhz - DB * math.log(result.symbol_rate), cn0_std_db)
-                result = with_impairment(result, Impairment.INTERFERENCE)
+                if not _is_rippled(window):
+                    result = with_impairment(result, Impairment.INTERFERENCE)
         bandwidth = levels["bandwidth"]
         band_snr_db = cn0_dbhz - DB * math.log(bandwidth)
         values = {"cn0_dbhz": cn0_dbhz, "cn0_std_db": cn0_std_db, "band_snr_db": band_snr_db}
@@ -140,6 +145,11 @@ def is_distorted(windows: list[Window]) -> bool:
         _has_distortion(w) or w.above_floor or w.result.status is Status.MISMATCH for w in windows
     )
     return 2 * count >= len(windows)
+
+
+def _is_rippled(window: Window) -> bool:
+    """Whether it is FSK whose envelope shows the noise less well than a floor does."""
+    return math.isfinite(window.result.deviation) and Impairment.ISI in window.result.impairments
 
 
 def _has_distortion(window: Window) -> bool:

@@ -87,25 +87,27 @@ def _powers_of(samples: NDArray, rate: float, width: float) -> _Powers | None:
     return _Powers(mean, spectrum, frequency, int(usual.sum()), 1 - usual.mean(), steady)
 
 
-def envelope_of(samples: NDArray, rate: float, channel: Channel) -> Envelope | None:
+def envelope_of(
+    samples: NDArray, rate: float, channel: Channel, share: float = 1
+) -> Envelope | None:
     """That of a channel's twice oversampled samples, at `rate` symbols each.
 
-    None if their power varies as much as that of noise does.
+    Only this `share` of their power's variance is noise. None if they vary as noise does.
     """
     powers = _powers_of(samples, rate, channel.high - channel.low)
     if powers is None:
         return None
     mean, spectrum, frequency, blocks, rejected, steady = powers
-    low = frequency <= _LOW
+    low, spectrum = frequency <= _LOW, spectrum * share
     noise = spectrum[low].mean() / (2 * mean)
     for _ in range(2):  # The band's shape depends a little on the noise.
         band, shares = _shape(channel, noise, frequency)
         used = low | (frequency <= band / 2) & (mean < (1 + _CLEAN) * noise * band)
         overlaps = np.maximum(band - frequency, 0)
-        level, share, overlap = (values[used].mean() for values in (spectrum, shares, overlaps))
-        # level = 2 share (mean - noise band) noise + overlap noise^2
-        root = math.sqrt(max((share * mean) ** 2 - (2 * share * band - overlap) * level, 0))
-        noise = level / (share * mean + root)
+        level, inside, overlap = (values[used].mean() for values in (spectrum, shares, overlaps))
+        # level = 2 inside (mean - noise band) noise + overlap noise^2
+        root = math.sqrt(max((inside * mean) ** 2 - (2 * inside * band - overlap) * level, 0))
+        noise = level / (inside * mean + root)
     signal = mean - noise * band
     if not (root and noise and signal > 0):
         return None
@@ -134,8 +136,9 @@ def envelope_of(samples: NDArray, rate: float, channel: Channel) -> Envelope | N
 def _shape(channel: Channel, noise: float, frequency: NDArray) -> tuple[float, NDArray]:
     """The noise's bandwidth, which a receiver's filter may have narrowed, and g."""
     density, width = channel.density, channel.high - channel.low
-    band = width * np.where(density < 0.7 * noise, density / (noise + 1e-300), 1).mean()
-    below = np.cumsum(np.r_[0, np.maximum(density - noise, 0) + 1e-300])
-    edges = np.linspace(0, width, len(below))
-    outside = np.interp(frequency, edges, below) - np.interp(width - frequency, edges, below)
-    return float(band), (1 - outside / below[-1]) / 2
+    passed = np.where(density < 0.7 * noise, density / (noise + 1e-300), 1)
+    signal = np.maximum(density - noise, 0) + 1e-300
+    edged = passed if noise > _SURELY_NOISE * channel.floor else np.ones(len(passed))
+    beats = np.pad(np.correlate(signal / signal.sum(), edged, "full"), 1)
+    lags = np.linspace(-width, width, len(beats))
+    return float(width * passed.mean()), np.interp(frequency, lags, beats + beats[::-1]) / 2

@@ -16,18 +16,19 @@ from ..._units import DB
 from ..clock import clock_of
 from ..family import Window, unread_windows, unreadable
 from ..linear.spectrum import REACH, Spectrum
-from ..result import FrontCause, WaveformResult, bits_db, fsk_reading, unread
+from ..result import FrontCause, WaveformResult, bits_db, fsk_reading, unread, with_impairment
 from ..tuning import Tuning
 from .band import WIDEST, Density, Signal, Spread, tuned_to
 from .envelope import Envelope, envelope_of
 from .keying import DECIDED, LINE, Keying, keying_of
+from .ripple import ERROR_DB, noise_share
 
 LEVELS_OF = {"fsk": 2, "gfsk": 2, "gmsk": 2, "msk": 2, "afsk": 2, "4fsk": 4}
 _MOST_RIPPLE, _MOST_BEAT = 0.1, 0.3
 """A filter that passes FSK leaves less ripple than this in its power, and a shallower line at the
 symbol rate. Most shaped PSK has more of the first, and unshaped PSK more of the second."""
 _LEAST_RIPPLE = -0.5
-"""Below this, what passed for wide noise is the envelope of a narrow signal among its neighbours."""
+"""Below this, what passed for wide noise is the envelope of one signal among several."""
 _LEVEL_RIPPLE, _LEVEL_BEAT = 0.015, 0.08
 """No PSK has less of both."""
 _MIMICKED = 0.7
@@ -146,14 +147,25 @@ class FrequencyReceiver:
             math.remainder(last.keying.tones.center, spectrum.ratio) * self.tuning.baud
         )
         flags = last.keying.frequencies, envelope.steady, last.doubtful
-        excess = envelope.interference_db, envelope.above_floor
         parts, windows = np.array_split(signal.samples, len(edges) - 1), []
+        snr = envelope.power / envelope.noise / (signal.channel.high - signal.channel.low)
+        share = noise_share(signal.samples, signal.per_symbol, snr) if envelope.above_floor else 1
+        whole = (
+            envelope_of(signal.samples, signal.rate, signal.channel, share) if share < 1 else None
+        )
+        whole = whole or envelope
+        unexplained_db = envelope.interference_db + DB * math.log(envelope.noise / whole.noise)
         for (start, stop), part in zip(pairwise(edges), parts, strict=True):
-            own = envelope_of(part, signal.rate, signal.channel) if len(parts) > 1 else envelope
+            own = envelope_of(part, signal.rate, signal.channel, share) if len(parts) > 1 else whole
             result = unread(Status.NO_SIGNAL, FrontCause.NO_SIGNAL)
             if own is not None:
+                if share < 1 and not own.interference_db:  # No floor has confirmed it.
+                    own = own._replace(std_db=math.hypot(own.std_db, ERROR_DB))
                 result = self._described(own, last.keying, signal, spectrum.scale)
-            windows.append(Window(start, stop - start, result, *flags, *excess))
+                result = with_impairment(result, Impairment.ISI) if share < 1 else result
+            windows.append(
+                Window(start, stop - start, result, *flags, unexplained_db, whole.above_floor)
+            )
         return windows
 
     def _holds(self, last: _Last, seen: Spread | None) -> bool:
