@@ -59,6 +59,10 @@ STOCK: dict[str, Stage] = {
     "isi": lambda x, level, rng: x + 1j * 10 ** (level / 20) * np.roll(x, 2),
     "phase_noise": stock(lambda channels, rms: channels.phase_noise_gen(4.4 * rms, 0.1)),
 }
+SLOW = STOCK | {
+    "phase_noise": stock(lambda channels, rms: channels.phase_noise_gen(14.1 * rms, 0.01))
+}
+"""With the phase noise of the `impairments` block."""
 
 
 def impairable(stages: dict[str, Stage], name: str) -> list[str]:
@@ -111,9 +115,14 @@ def clean(trials: int, rng: Generator) -> None:
     print(f"\nClean links blamed for anything: {blamed} of {trials}")
 
 
-def equaliser(trials: int, rng: Generator) -> None:
-    """Four taps, of which the last three are Gaussian with an RMS of 0.45, 0.3 and 0.2."""
-    table("Equaliser", "Symbols", "Es/N0, dB", "Within 0.7 dB of 21 taps that know the channel")
+def equaliser(rms: list[float], trials: int, rng: Generator) -> None:
+    """Four Gaussian taps with these RMS sizes. If there are only three, a tap of 1 leads them."""
+    table(
+        f"Equaliser, {rms}",
+        "Symbols",
+        "Es/N0, dB",
+        "Within 0.7 dB of 21 taps that know the channel",
+    )
     for name, count, low in (
         ("qpsk", 1000, 12),
         ("16qam", 1000, 20),
@@ -122,7 +131,7 @@ def equaliser(trials: int, rng: Generator) -> None:
     ):
         held = []
         for snr_db in rng.uniform(low, low + 10, trials):
-            taps = np.r_[1, rng.normal(size=(3, 2)) @ [1, 1j] * np.array([0.45, 0.3, 0.2]) / 2**0.5]
+            taps = np.r_[1, rng.normal(size=(len(rms), 2)) @ [1, 1j] * np.array(rms) / 2**0.5][-4:]
             taps /= np.linalg.norm(taps)
             x = np.convolve(rng.choice(renyi.constellation(name), count + 3), taps, "valid")
             rows = np.array([np.pad(taps, (i, 20 - i)) for i in range(21)])
@@ -225,8 +234,10 @@ if __name__ == "__main__":
         clean(args.trials, random)
     if args.only in (None, "stock"):
         budget(STOCK, through_channel_model, args.trials // 4, random)
+        budget(SLOW, through_channel_model, args.trials // 4, random)
     if args.only in (None, "equaliser"):
-        equaliser(args.trials // 10, random)
+        equaliser([0.45, 0.3, 0.2], args.trials // 10, random)
+        equaliser([1, 1, 1, 1], args.trials // 10, random)
     if args.only in (None, "predictions"):
         predictions(args.trials // 50, random)
     if args.only in (None, "speed"):

@@ -327,6 +327,23 @@ def test_hum_is_fading_and_a_spur_is_phase_noise(term):
     assert found.mer_db == pytest.approx(-10 * np.log10(wave.var() + 10**-2.4), abs=0.3)
 
 
+def test_a_carriers_leak_behind_an_echo_is_blamed_on_nothing():
+    rng = np.random.default_rng(27)
+    for _ in range(4):
+        s = sent(rng)
+        found = renyi.diagnose(heard(rng, s + 0.35 + 0.2 * np.roll(s, 2), 24, 0.011))
+        assert detected(found) == {"noise", "isi"}
+        assert found.thermal_snr_db == pytest.approx(24, abs=0.3)
+
+
+def test_the_error_bars_allow_for_an_interferer_of_qam():
+    rng = np.random.default_rng(28)
+    found = renyi.diagnose(heard(rng, sent(rng) + 0.1 * heard(rng, sent(rng), 100), 24))
+    other = found.terms["interference"]
+    assert other.level_db == pytest.approx(-20, abs=3 * other.std_db)
+    assert found.thermal_snr_db == pytest.approx(24, abs=3 * found.thermal_std_db)
+
+
 def test_bounded_phase_noise_is_no_other_carrier():
     rng = np.random.default_rng(23)
     found = renyi.diagnose(heard(rng, sent(rng) * np.exp(1j * rng.uniform(-0.2, 0.2, N)), 24))

@@ -128,6 +128,14 @@ def budget_of(
     )
 
 
+def _dc_in(x: Symbols, sent: Sent) -> Symbols:
+    """The fit of an equaliser's output knows the shape of the carrier's leak, but not its size."""
+    weights = sent.known.astype(np.float32) / np.float32(sent.known.sum())
+    dc, leak = x @ weights, sent.leak - sent.leak @ weights
+    size = np.vdot(leak * weights, x - dc) / (power(leak) @ weights + np.float32(1e-12))
+    return dc + leak * np.complex64(size)
+
+
 class _Window:
     """The samples less all that the sent symbols predict, and what that leaves."""
 
@@ -135,11 +143,7 @@ class _Window:
         self, x: Symbols, decisions: Decisions, sent: Sent, alphabet: Alphabet | None
     ) -> None:
         fit = decisions.fit
-        x = x - (
-            fit.dc
-            if decisions.blanked is None
-            else x @ sent.known.astype(x.dtype) / np.float32(sent.known.sum())
-        )
+        x = x - (fit.dc if decisions.blanked is None else _dc_in(x, sent))
         paths = paths_of(x, sent)
         self._sent, self._echoes, self._used = sent, echoes, used = (
             paths.sent,

@@ -17,6 +17,8 @@ from .share import FALSE_ALARM, LEAST_EFFECT, Share
 _Z = 1.96
 _RING_FALSE_ALARM = 1e-2
 """Another carrier is the hardest term to see, so it has most of the false alarms."""
+_RING_ERROR = 0.1
+"""Its level is read as that of PSK, and that of QAM is up to 27% more for the same kurtosis."""
 _WANDER_ERROR = 0.1
 """The relative error of a wander's variance, which rests on few cycles."""
 
@@ -75,6 +77,12 @@ def pooled(budgets: Sequence[Budget]) -> Diagnosis:
         + doubt**2
         + sum(shares[name].variance * (noise / rest) for name in random)
     )
+    if "interference" in detected and not (other := shares["interference"]).figures.get(
+        "frequencies"
+    ):
+        unsure = (_RING_ERROR * other.power) ** 2
+        shares["interference"] = other._replace(variance=other.variance + unsure)
+        noise_variance += unsure
     followed = [name for name in ("fading", "impulses") if name in detected]
     if wander > LEAST_EFFECT * error:
         share = shares["phase_noise"]
