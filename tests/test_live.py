@@ -153,6 +153,20 @@ def test_ctrl_c_does_not_wait_for_the_core_and_stops_the_rest(workers):
     assert ended.acquire(timeout=60) and "went on" not in started and len(started) <= workers
 
 
+def test_ctrl_c_while_a_survey_reads_a_carrier_keeps_what_it_has_seen(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    x = waveform(np.random.default_rng(6), "qpsk", 15, 9600, 5).astype(np.complex64)
+    surveyor = Surveyor(Tuning(RATE), None)
+    assert not list(surveyor.push(x)) and surveyor.catch_up()[0].ongoing
+    monkeypatch.setattr(surveyor, "_read", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        list(surveyor.read_all([x]))
+    (carrier,) = surveyor.abandon()
+    assert carrier.cn0_dbhz == pytest.approx(15 + 10 * np.log10(9600), abs=0.3)
+
+
 def test_a_hurried_survey_gives_each_signal_once():
     rng = np.random.default_rng(5)
     clean = np.r_[np.zeros(60_000), shaped(rng, "qpsk", 30_000, 5), np.zeros(90_000)]

@@ -215,7 +215,7 @@ class Surveyor:
             if eyes.heard:
                 ended, self._tracks = self._tracks.values(), {}
                 return [self._signal(t, False) for t in ended] + self._bursts(chunk, windows)
-        earlier, self._tracks, signals = self._tracks, {}, []
+        earlier, ongoing, signals = dict(self._tracks), {}, []
         for piece in chunk.pieces:
             track = earlier.pop(piece.number, None) or _Track(piece.band)
             band = self._read(track, chunk, piece)
@@ -224,8 +224,9 @@ class Surveyor:
             track.extend(band, band.box.start if track.by_symbols else piece.since)
             signals.append(self._signal(track, piece.ongoing))
             if piece.ongoing:
-                self._tracks[piece.number] = track
+                ongoing[piece.number] = track
         signals += [self._signal(track, ongoing=False) for track in earlier.values()]
+        self._tracks = ongoing  # Last, so that an interrupt leaves the earlier ones to `abandon`.
         return sorted(signals, key=lambda signal: (signal.start, signal.center))
 
     def _bursts(self, chunk: Chunk, windows: list[Window]) -> list[Signal]:
