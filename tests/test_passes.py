@@ -68,7 +68,8 @@ def test_each_band_of_a_retuned_recording_has_its_own_reading(command, summary):
     found = [(b["tuned_hz"], b["constellation"], b["snr_db"]) for b in (out, *out["other_tunings"])]
     near = lambda db: pytest.approx(db, abs=0.2)  # noqa: E731
     assert found == [(1e8, "qpsk", near(20)), (2e8, "bpsk", near(8))]
-    assert "200.000000 MHz: Es/N0" in command("snr", "a.sigmf-meta", *BAUD)[1]
+    text = command("snr", "a.sigmf-meta", *BAUD, "--threshold", 30)[1]
+    assert "200.000000 MHz: Es/N0" in text and "0 of this band's windows" in text
     out = summary("snr", "a.sigmf-meta", *BAUD, "--center", "200M")
     assert (out["snr_db"], out["other_tunings"]) == (near(8), [])
     rows = summary("survey", "a.sigmf-meta")["signals"]

@@ -111,7 +111,8 @@ def _pass_lines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
         low, high = (level - threshold for level in summary["snr_range_db"])
         text += f", from {low:+.1f} to {high:+.1f}"
     yield "Margin", text
-    text = f"{summary['windows_above']} of {summary['windows']} windows"
+    whole = "this band's" if summary["other_tunings"] else summary["windows"]
+    text = f"{summary['windows_above']} of {whole} windows"
     if summary["sample_rate"]:
         text = f"{summary['time_above_s']:.2f} s, in {text}"
     if span := summary["above_range_utc"]:
