@@ -50,6 +50,23 @@ def zero_fill(rng, shape):
     return (into < 0) | (into >= length)
 
 
+def gain_ripple(rng, shape, period=300):
+    """A gain that all channels share, and that swings by 30%."""
+    cycles = np.arange(shape[2]) / period + rng.random((shape[0], 1, 1))
+    return (1 + 0.3 * np.sin(2 * np.pi * cycles)).astype(np.float32)
+
+
+def short_zero_fill(rng, shape):
+    """Ones, but for 3% of the samples, which all channels lose four at a time."""
+    return (rng.random((shape[0], 1, shape[2] // 4)) > 0.03).repeat(4, axis=-1)
+
+
+def narrow_bursts(rng, shape, length=128):
+    """Independent ones in 1/16 of the band, at the same moment in all channels."""
+    into = np.arange(shape[2]) - rng.integers(0, shape[2] - length, (shape[0], 1, 1))
+    return 10 * oversampled(rng, shape, 16) * ((into >= 0) & (into < length))
+
+
 def impulses(rng, shape, share=0.05, level_db=30):
     hit = rng.random(shape, np.float32) < share
     out = np.zeros(shape, np.complex64)
@@ -110,6 +127,9 @@ DONGLES = {
     "DC under a gain step": lambda r, s: (gaussian(r, s) + 1) * gain_steps(r, s, 1),
     "Strong DC under 4 gain steps": lambda r, s: (gaussian(r, s) + 10j) * gain_steps(r, s, 4),
     "DC under zero fill": lambda r, s: (gaussian(r, s) + 2) * zero_fill(r, s),
+    "DC under short zero fill": lambda r, s: (gaussian(r, s) + 2) * short_zero_fill(r, s),
+    "DC under a gain ripple": lambda r, s: (gaussian(r, s) + 2 + 2j) * gain_ripple(r, s),
+    "Narrow bursts at one moment": lambda r, s: gaussian(r, s) + narrow_bursts(r, s),
     "Oversampled, the same impulses": lambda r, s: oversampled(r, s) + impulses(r, one_channel(s)),
     "256 samples, oversampled 8 times": lambda r, s: oversampled(r, (*s[:2], 256), 8),
     "64 samples, oversampled 2 times": lambda r, s: oversampled(r, (*s[:2], 64), 2),

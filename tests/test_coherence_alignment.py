@@ -79,6 +79,28 @@ def test_a_delay_beyond_a_long_search_is_not_taken_for_another(rng):
     assert np.mean(result.delay[:, 1] != 0) < 0.1
 
 
+@pytest.mark.parametrize(("width", "delay"), [(0.8, 19.5), (0.8, 25.5), (0.1, 25)])
+def test_a_delay_beyond_the_search_leaves_delay_and_phase_unmeasured(rng, width, delay):
+    x = skewed(rng, (100, 2, 1024), delay, 1, width=width, level_db=20)
+    result = renyi.coherence(x, max_delay=16)
+    assert result.detected.mean() > 0.9
+    assert np.isinf([result.delay_std[:, 1], result.phase_std[:, 1]]).mean() > 0.98
+
+
+@pytest.mark.parametrize(("n", "level"), [(1024, 1), (1024, 10), (16384, 3), (16384, 30)])
+def test_a_source_in_two_bands_is_not_put_on_a_neighbouring_peak(rng, n, level):
+    trials, delays = 200_000 // n, np.array([[0], [3.4]])
+    source = sum(narrow(rng, (trials, 1, n), 0.03, centre, delays) for centre in (-0.2, 0.25))
+    result = renyi.coherence(level * source + gaussian(rng, (trials, 2, n)), max_delay=16)
+    assert np.all(abs(result.fractional_delay[:, 1] - 3.4) < 5 * result.delay_std[:, 1])
+    assert np.mean(abs(result.fractional_delay[:, 1] - 3.4) < 0.1) > 0.85
+
+
+def test_a_small_skew_off_centre_does_not_bias_the_phase(rng):
+    result = renyi.coherence(skewed(rng, (400, 2, 1024), 0.3, 1, width=0.3, centre=0.3))
+    assert 0.92 <= np.mean(abs(result.phase[:, 1] - 1) < 1.96 * result.phase_std[:, 1]) <= 0.98
+
+
 def test_a_delayed_burst_is_found(rng):
     burst = 10 * gaussian(rng, (50, 64))
     x = gaussian(rng, (50, 2, 2048))
@@ -119,6 +141,13 @@ def test_a_dead_reference_gives_way_under_a_weak_signal_too(rng):
     result = renyi.coherence(x)
     assert np.mean(result.reference > 0) > 0.95
     assert np.mean(np.isfinite(result.phase_std[:, 3])) > 0.95
+
+
+def test_a_faint_reference_gives_way_and_leaves_the_msc_alone(rng):
+    source = narrow(rng, (100, 1, 1024), 0.8, delays=DELAYS[:, None]) * [[0.1], [3], [3], [3], [3]]
+    result = renyi.coherence(source + gaussian(rng, source.shape), max_delay=16)
+    assert np.mean(result.reference == 1) > 0.95
+    assert np.mean(abs(result.msc - 0.9**2) < 0.04) > 0.95
 
 
 def test_a_duplicated_channel_has_no_delay_and_leaves_the_others_theirs(rng):

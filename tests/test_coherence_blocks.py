@@ -88,7 +88,8 @@ def test_blocks_survive_any_samples_and_keep_their_last_reading():
         (renyi.robust_power_c(), x[:1], "power", renyi.variance(clean[0])),
     ):
         got = run(block, *inputs, output=blocks.vector_sink_f())
-        assert [r["status"] for r in got["report"]] == ["ok"] * 5 + ["invalid"]
+        quiet = "silent" if field == "msc" else "ok"
+        assert [r["status"] for r in got["report"]] == [quiet] * 2 + ["ok"] * 3 + ["invalid"]
         assert np.isfinite([r[field] for r in got["report"][:5]]).all()
         assert got["report"][4][field] == getattr(block, field)() == expected
         assert np.isnan(got["sink"].data()[5])

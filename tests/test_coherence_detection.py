@@ -9,6 +9,7 @@ from coherence_scenes import (
     SCENES,
     all_pairs,
     correlated,
+    gain_ripple,
     gain_steps,
     gaussian,
     impulses,
@@ -63,6 +64,19 @@ def test_a_long_window_keeps_the_rate(rng):
     shape = 25, 6, 30_000
     pairs = all_pairs(gaussian(rng, shape) + narrow(rng, shape, 0.001, 0.2))
     assert_within_twice(renyi.coherence(pairs).pvalue, 0.1)
+
+
+def test_a_gain_ripple_on_dc_is_no_signal_and_hides_none_beside_it(rng):
+    shape = 20, 2, 16384
+    x, gain = gaussian(rng, shape) + np.array([[3], [2j]]), gain_ripple(rng, shape)
+    assert not renyi.coherence(x * gain).detected.any()
+    source = 0.15 * narrow(rng, (20, 1, 16384), 0.005, 0.01)
+    assert renyi.coherence((x + source) * gain).detected.all()
+
+
+def test_a_window_without_two_live_channels_is_silent(rng):
+    x = gaussian(rng, (3, 3, 256)) * np.array([[0, 0, 0], [0, 1, 0], [0, 1, 1]])[..., None]
+    assert renyi.coherence(x).status.tolist() == ["silent", "silent", "ok"]
 
 
 def test_too_few_independent_samples_are_named(rng):

@@ -88,9 +88,10 @@ enum class CoherenceStatus : std::uint8_t {
     ok,
     too_short,  ///< So few independent samples that even a wholly shared signal could be missed.
     invalid,    ///< A sample is not finite.
+    silent,     ///< So many channels are constant that no pair is left to test.
 };
 
-inline constexpr std::array<const char*, 3> coherence_status_names{"ok", "too_short", "invalid"};
+inline constexpr std::array coherence_status_names{"ok", "too_short", "invalid", "silent"};
 
 /// The MSC and the covariance are those of the aligned channels. Channel c is modelled as the
 /// reference, late by `fractional_delay`, times exp(j (phase + 2 pi frequency_offset t)), where t

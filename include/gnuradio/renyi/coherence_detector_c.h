@@ -63,8 +63,8 @@ public:
     virtual bool detected() const = 0;
     /// Whether a detection has started and not yet stopped.
     virtual bool active() const = 0;
-    /// "ok", "too_short", or "invalid" if the last window held a non-finite sample or none has
-    /// come.
+    /// "ok", "too_short", "silent", or "invalid" if the last window held a non-finite sample or
+    /// none has come.
     virtual std::string status() const = 0;
 
     virtual std::int64_t window() const = 0;

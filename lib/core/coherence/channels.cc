@@ -16,7 +16,7 @@ constexpr double centre_kernel = 6;
 /// The usual rise of a run's power in white noise, and the most in noise that is too narrow to
 /// change within a run.
 constexpr float least_rise = 1.8F, most_rise = 16;
-/// So many exact zeros in a row are a gap. Fewer do no harm.
+/// So many exact zeros in a row are a gap, whatever the other samples are.
 constexpr std::size_t shortest_gap = 8;
 /// Keeps reciprocals finite for a silent channel.
 constexpr float least_power = 1e-30F;
@@ -104,18 +104,33 @@ Survey survey(const float* input, std::size_t n, bool real) {
     return result;
 }
 
-void find_gaps(const float* input, std::size_t n, bool real, std::vector<Stretch>& gaps) {
+void find_gaps(const float* input, std::size_t n, bool real, std::size_t shortest,
+               std::vector<Stretch>& gaps) {
+    gaps.clear();
     const auto zero = [=](std::size_t i) {
         return real ? input[i] == 0 : input[2 * i] == 0 && input[2 * i + 1] == 0;
     };
-    for (std::size_t i = 0; i < n; i += shortest_gap) {
+    for (std::size_t i = 0; i < n; i += shortest) {
         if (!zero(i)) continue;
         Stretch gap{i, i + 1};
         while (gap.first > 0 && zero(gap.first - 1)) --gap.first;
         while (gap.stop < n && zero(gap.stop)) ++gap.stop;
-        if (gap.size() >= shortest_gap) gaps.push_back(gap);
+        if (gap.size() >= shortest) gaps.push_back(gap);
         i = gap.stop - 1;
     }
+}
+
+/// Whether I and Q are zero together far more often than a quantiser would make them, though in too
+/// few samples to be the signal's own rests.
+bool zero_filled(const float* input, std::size_t n) {
+    std::uint32_t parts = 0;
+    for (std::size_t i = 0; i < 2 * n; ++i) parts += input[i] == 0;
+    if (parts == 0) return false;
+    double both = 0;
+    for (std::size_t i = 0; i < n; ++i) both += input[2 * i] == 0 && input[2 * i + 1] == 0;
+    const double one = parts - 2 * both, neither = static_cast<double>(n) - one - both;
+    const double chance = one * one / (4 * std::max(neither, 1.0));
+    return both > 1 + 2 * chance + 4 * std::sqrt(chance) && 3 * both < neither;
 }
 
 }  // namespace
@@ -141,14 +156,19 @@ bool Channels::load(const float* const* inputs, std::size_t n) {
         const Plane x = d_planes[c];
         const auto mean = simd::split_samples(inputs[c], n, d_real, mode.value_or(0), gain, x);
         d_levels[c].unit = 1.0 / gain;
-        d_levels[c].gaps.clear();
-        if (d_finds_gaps) find_gaps(inputs[c], n, d_real, d_levels[c].gaps);
+        d_levels[c].dc = mode.value_or(0);
+        if (d_finds_gaps) find_gaps(inputs[c], n, d_real, shortest_gap, d_levels[c].gaps);
         if (!d_levels[c].gaps.empty()) {
             centre_pieces(c, {});
         } else if (d_robust) {
             normalise(x, mean, mode ? resolution_of(x) : 0, d_levels[c]);
         } else {
             simd::taper_samples(x, n, mean, 1, nullptr, 0, x);
+        }
+        if (d_finds_gaps && !d_real && std::norm(dc(c)) > harmless_dc &&
+            zero_filled(inputs[c], n)) {
+            find_gaps(inputs[c], n, false, 1, d_levels[c].gaps);
+            centre_pieces(c, {});
         }
     }
     return true;
@@ -159,7 +179,7 @@ void Channels::centre_pieces(std::size_t channel, const std::vector<std::size_t>
     Level& level = d_levels[channel];
     for (std::size_t k = 0; k <= steps.size(); ++k) {
         centre_piece(x, {k == 0 ? 0 : steps[k - 1], k == steps.size() ? d_samples : steps[k]},
-                     level.gaps);
+                     level);
     }
     normalise(x, 0, resolution_of(x), level);
 }
@@ -171,16 +191,19 @@ void Channels::replace(std::size_t channel, const Complex* values, std::size_t n
         simd::split_samples(reinterpret_cast<const float*>(values), n, false, 0, 1, x);
     if (d_real) std::fill_n(x.im, n, 0.0F);
     Level& level = d_levels[channel];
+    level.dc = 0;
     if (d_robust)
         normalise(x, d_real ? mean.real() : mean, static_cast<float>(level.resolution), level);
 }
 
 /// Takes the median of I and of Q from the samples outside the gaps, and zeroes those inside.
-void Channels::centre_piece(Plane x, Stretch piece, const std::vector<Stretch>& gaps) {
+void Channels::centre_piece(Plane x, Stretch piece, Level& level) {
+    const double weight =
+        level.unit * static_cast<double>(piece.size()) / static_cast<double>(d_samples);
     for (float* part : {x.re, x.im}) {
         std::vector<Stretch> live;
         std::size_t next = piece.first;
-        for (const Stretch& gap : gaps) {
+        for (const Stretch& gap : level.gaps) {
             const std::size_t first = std::clamp(gap.first, next, piece.stop);
             if (first > next) live.push_back({next, first});
             next = std::clamp(gap.stop, next, piece.stop);
@@ -194,6 +217,7 @@ void Channels::centre_piece(Plane x, Stretch piece, const std::vector<Stretch>& 
         if (d_scratch.empty()) continue;
         const auto middle = d_scratch.begin() + static_cast<std::ptrdiff_t>(d_scratch.size() / 2);
         std::nth_element(d_scratch.begin(), middle, d_scratch.end());
+        level.dc += weight * *middle * (part == x.re ? 1 : std::complex(0.0, 1.0));
         for (const auto [first, stop] : live) {
             std::for_each(part + first, part + stop, [&](float& value) { value -= *middle; });
         }
@@ -229,6 +253,7 @@ void Channels::normalise(Plane x, std::complex<float> mean, float resolution, Le
     const double variance = power / median_power(d_real);
     const auto gain = static_cast<float>(1 / std::sqrt(variance));
     simd::taper_samples(x, d_samples, centre, gain, nullptr, 0, x);
+    level.dc += level.unit * std::complex<double>(centre);
     level.unit /= gain;
     level.resolution = resolution / variance;
     for (std::size_t r = 0; r < runs(); ++r) level.run_power[r] /= power;

@@ -9,6 +9,9 @@ namespace renyi::coherence {
 /// whose power must not be biased.
 inline constexpr float run_ceiling = 4;
 
+/// A DC offset with less than this share of the channel's power does no harm when it is modulated.
+inline constexpr double harmless_dc = 0.1;
+
 /// Samples from `first` up to `stop`.
 struct Stretch {
     std::size_t first = 0;
@@ -36,6 +39,11 @@ public:
 
     /// What 1 in a channel's plane is in input units.
     double unit(std::size_t channel) const { return d_levels[channel].unit; }
+
+    /// The centre that was taken out of a channel, in the units of its plane.
+    std::complex<double> dc(std::size_t channel) const {
+        return d_levels[channel].dc / unit(channel);
+    }
 
     /// The power of a step between sample values, where many samples share one value, or else 0.
     /// A kernel narrower than this would take every other value for an impulse.
@@ -67,6 +75,7 @@ public:
 private:
     struct Level {
         double unit = 1;
+        std::complex<double> dc;  ///< in input units
         double resolution = 0;
         float usual_rise = 1;
         std::vector<float> run_power;
@@ -75,7 +84,7 @@ private:
 
     void normalise(Plane x, std::complex<float> mean, float resolution, Level& level);
     float resolution_of(Plane x);
-    void centre_piece(Plane x, Stretch piece, const std::vector<Stretch>& gaps);
+    void centre_piece(Plane x, Stretch piece, Level& level);
 
     bool d_real;
     bool d_robust;

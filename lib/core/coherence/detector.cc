@@ -12,6 +12,13 @@ constexpr double sharp_delay = 0.15;
 constexpr double fit_pvalue = 0.01;
 /// With this many times the evidence that a detection needs, a signal is never missed.
 constexpr double unmissable = 4;
+/// A channel that could be missed is as good as dead beside others with this many times its
+/// evidence.
+constexpr double outshone = 10;
+/// A delay may multiply the phase's error by about this much, and still be taken as harmless.
+constexpr double harmless_lever = 4;
+/// A delay of this many standard errors is not taken, but may well have turned the phase.
+constexpr double suggestive = 2;
 /// A shift that would change the MSC by less than this share is not made.
 constexpr double negligible_loss = 1e-4;
 
@@ -81,6 +88,7 @@ void Detector::run(Channels& channels, CoherenceEstimate& out) {
     const bool too_short =
         !found && most_evidence >= 0 && most_evidence < -1.5 * std::log(d_options.pfa);
     out.status = too_short ? CoherenceStatus::too_short : CoherenceStatus::ok;
+    if (most_evidence == -HUGE_VAL) out.status = CoherenceStatus::silent;
     judge_channels(found, out);
     for (std::size_t c = 0; c < count; ++c) {
         d_alignments[c] = {0, 0, d_pairs.margin(c), d_pairs.impropriety(c) > one_axis,
@@ -145,20 +153,26 @@ void Detector::judge_channels(bool found, CoherenceEstimate& out) {
         if (out.channel_detected[c]) weakest = std::min(weakest, evidence[c]);
     }
     const bool plain = weakest != HUGE_VAL && weakest > unmissable * needed;
+    const double strongest = *std::max_element(evidence.begin(), evidence.end());
+    const double faint = strongest > unmissable * needed
+                             ? std::min(unmissable * needed, strongest / outshone)
+                             : -HUGE_VAL;
     for (std::size_t c = 0; c < count; ++c) {
-        d_working[c] = !d_pairs.silent(c) && (out.channel_detected[c] || !plain);
+        d_working[c] =
+            !d_pairs.silent(c) && evidence[c] >= faint && (out.channel_detected[c] || !plain);
     }
     // A reference that fell just short of a weak signal can still be measured against, and stays.
     out.reference = d_options.reference;
     if (d_working[out.reference] && evidence[out.reference] > -std::log(fit_pvalue)) return;
-    const auto& sharing = out.channel_detected;
-    const auto first = std::find(sharing.begin(), sharing.end(), true);
-    if (first != sharing.end() && !sharing[out.reference]) out.reference = first - sharing.begin();
+    const auto fit_to_lead = [&](std::size_t c) { return d_working[c] && out.channel_detected[c]; };
+    for (std::size_t c = 0; c < count && !fit_to_lead(out.reference); ++c) {
+        if (fit_to_lead(c)) out.reference = static_cast<std::int64_t>(c);
+    }
 }
 
 void Detector::measure(std::size_t channel, CoherenceEstimate& out) {
     const auto reference = static_cast<std::size_t>(out.reference);
-    if (!d_working[channel]) return;
+    if (!d_working[channel] && !out.channel_detected[channel]) return;
     const auto most = static_cast<std::int64_t>(reach(reference, channel));
     const bool tested = reference < channel && d_group[reference] != d_group[channel];
     const Finding found =
@@ -173,22 +187,30 @@ void Detector::measure(std::size_t channel, CoherenceEstimate& out) {
 
     // Without a delay, the phase is that at the signal's own frequency.
     out.phase[channel] = std::arg(std::polar(1.0, fit.phase.value));
-    out.phase_std[channel] = fit.phase.error;
-    const auto on_axis = d_real ? pin_to_real_axis(fit) : std::nullopt;
+    out.phase_std[channel] = std::max(fit.phase.error, fit.rivals.phase);
+    const auto on_axis = d_real && fit.rivals.delay == 0 ? pin_to_real_axis(fit) : std::nullopt;
     const auto [delay, error] = fit.delay;
-    if (!(std::abs(delay) <= static_cast<double>(most) + 1 && std::isfinite(error))) return;
-    // A delay costs the phase precision, unless 0 Hz is within the signal.
-    const bool harmless = error < sharp_delay && (on_axis || std::abs(fit.centre) < 2 * fit.spread);
+    if (std::abs(delay) > suggestive * error)
+        out.phase_std[channel] = std::hypot(out.phase_std[channel], fit.centre * delay);
+    if (!(std::abs(delay) <= static_cast<double>(most) + 1 && std::isfinite(error))) {
+        // Channels that are surely out of line have no one phase.
+        if (std::abs(delay) > significant * error) out.phase_std[channel] = HUGE_VAL;
+        return;
+    }
+    // A delay costs the phase precision, unless the signal is wide for its distance from 0 Hz.
+    const bool harmless =
+        error < sharp_delay && (on_axis || std::abs(fit.centre) < harmless_lever * fit.spread);
     if (!harmless && std::abs(delay) < significant * error) {
-        out.delay_std[channel] = std::hypot(delay, error);
+        out.delay_std[channel] = std::max(std::hypot(delay, error), fit.rivals.delay);
         return;
     }
     out.fractional_delay[channel] = delay;
-    out.delay_std[channel] = error;
+    out.delay_std[channel] = std::max(error, fit.rivals.delay);
     out.delay[channel] = std::clamp<std::int64_t>(std::llround(delay), -most, most);
     out.phase[channel] =
         on_axis.value_or(std::arg(std::polar(1.0, fit.phase.value + fit.centre * delay)));
-    out.phase_std[channel] = on_axis ? 0 : std::hypot(fit.phase.error, fit.centre * error);
+    out.phase_std[channel] =
+        on_axis ? 0 : std::max(std::hypot(fit.phase.error, fit.centre * error), fit.rivals.phase);
     const double rest = delay - static_cast<double>(out.delay[channel]);
     const double turn = rest * std::hypot(fit.spread, fit.centre);
     if (std::abs(rest) > significant * error && turn * turn > negligible_loss)

@@ -19,8 +19,8 @@ public:
 
     /// What to take out of each channel to align it.
     const std::vector<Alignment>& alignments() const { return d_alignments; }
-    /// Whether a channel counts towards the MSC: not if it is silent, nor if it lacks a signal that
-    /// is so strong in others that it could not have been missed.
+    /// Whether a channel counts towards the MSC: not if it is silent, nor if it lacks, or barely
+    /// has, a signal that is so strong in others that it could not have been missed.
     bool working(std::size_t channel) const { return d_working[channel]; }
 
 private:

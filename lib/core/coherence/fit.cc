@@ -6,7 +6,13 @@
 namespace renyi::coherence {
 namespace {
 
-constexpr int most_rounds = 3, most_climbs = 8;
+constexpr int most_rounds = 3, most_climbs = 8, most_jumps = 3;
+/// A peak is ruled out if it is this many standard errors worse than the best.
+constexpr double ruled_out = 4;
+/// Peaks below these shares of the fitted one are noise: within the search, and beyond it.
+constexpr double least_rival = 0.7, least_far_rival = 0.9;
+/// Noise draws the fit away from its lead in one window out of e^this.
+constexpr double jump_rarity = 9;
 /// A block is left out unless its level is this many times what shared holes spread into it.
 constexpr double clear_of_holes = 3;
 /// The scatter of this many bins is known to a third.
@@ -81,6 +87,7 @@ const Fit& PairFit::run(const Spectrum& a, const Spectrum& b, const Lead& lead,
     d_phase = lead.phase;
     d_fit.frequency = {};
     d_fit.bands.clear();
+    d_fit.rivals = {};
     const Grid& grid = a.grid();
     if (lead.tone) return fit_tone(lead);
 
@@ -95,15 +102,12 @@ const Fit& PairFit::run(const Spectrum& a, const Spectrum& b, const Lead& lead,
     d_weights.assign(d_sums.size(), 0);
     std::fill(d_weights.data() + first.first, d_weights.data() + first.stop, 1);
     climb(0.2);
-    for (int round = 0; round < most_rounds; ++round) {
-        const double before = d_delay;
-        if (stale()) take_cells(cell);
-        d_bands = d_support.find(d_sums, d_cross, d_levels, cells_of({-0.5, 0.5}, cell));
-        if (d_bands.empty()) d_bands.push_back(first);
-        weigh(d_bands);
-        climb(0);
-        measure_errors();
-        if (std::abs(d_delay - before) < 2 * d_fit.delay.error) break;
+    leave_sidelobe(cell);
+    settle(cell, first);
+    for (int jump = 0; weigh_rivals() && jump < most_jumps; ++jump) {
+        turn(d_best.delay, d_best.phase);
+        take_cells(cell);
+        settle(cell, first);
     }
     list_bands(d_bands);
     const bool uneven = settings.unsteady || lead.unevenness > 1;
@@ -117,6 +121,91 @@ const Fit& PairFit::run(const Spectrum& a, const Spectrum& b, const Lead& lead,
         follow_over_time(uneven);
     }
     return d_fit;
+}
+
+/// Finds the bands and fits the line to them, in turn, on the peak at hand.
+void PairFit::settle(std::size_t cell, Stretch first) {
+    for (int round = 0; round < most_rounds; ++round) {
+        const double before = d_delay;
+        if (stale()) take_cells(cell);
+        d_bands = d_support.find(d_sums, d_cross, d_levels, cells_of({-0.5, 0.5}, cell));
+        if (d_bands.empty()) d_bands.push_back(first);
+        weigh(d_bands);
+        climb(0);
+        measure_errors();
+        // Bands that are out of phase weigh little, and may leave no delay until the next round.
+        if (d_bands.size() > 1 && !std::isfinite(d_fit.delay.error)) continue;
+        if (std::abs(d_delay - before) < 2 * d_fit.delay.error) break;
+    }
+}
+
+/// Takes this much more delay, and phase at 0 Hz, out of d_sums.
+void PairFit::turn(double delay, double phase) {
+    // Two cells at a time, as each turn must wait for the one before. Their number is even.
+    const auto step = std::polar(1.0, delay * d_cross.angle_step()), stride = step * step;
+    auto even = std::polar(1.0, delay * d_cross.angle(0) - phase), odd = even * step;
+    for (std::size_t j = 0; j < d_sums.size(); j += 2, even *= stride, odd *= stride) {
+        d_sums[j] *= even;
+        d_sums[j + 1] *= odd;
+    }
+    d_delay += delay;
+    d_phase += phase;
+}
+
+/// A signal whose delay is beyond the search still shows in its sidelobes, and in narrow bands.
+/// This moves to where the whole band has far more evidence, if it has anywhere.
+void PairFit::leave_sidelobe(std::size_t cell) {
+    const Stretch span = cells_of({-0.5, 0.5}, cell);
+    // A strong signal shows in the levels, and would be lost among the whitened cells of noise.
+    d_search_weights.assign(d_sums.size(), 0);
+    std::complex<double> here;
+    double power = 0, lengths = 0;
+    for (std::size_t j = span.first; j < span.stop; ++j) {
+        const double weight = d_search_weights[j] = d_levels.empty() ? 1 : d_levels[j];
+        here += weight * d_sums[j];
+        power += weight * weight * d_cross.power(j);
+        lengths += std::norm(weight * d_sums[j]);
+    }
+    const double needed = 2 * std::norm(here) + power * (std::log(span.size()) + jump_rarity);
+    if (lengths * static_cast<double>(span.size()) <= needed) return;
+    const auto& peaks = d_correlation.peaks(d_sums, d_search_weights, d_cross, std::sqrt(needed));
+    if (peaks.empty()) return;
+    turn(peaks.front().delay, peaks.front().phase);
+    take_cells(cell);
+}
+
+/// A signal in separate bands has a comb of peaks of almost one height. The log-likelihood of each
+/// is its share of the fitted height, over the variance of the phase. Returns whether one is better
+/// than the fitted peak, and leaves it in d_best.
+bool PairFit::weigh_rivals() {
+    d_fit.rivals = {};
+    if (d_bands.size() < 2 || !std::isfinite(d_fit.phase.error)) return false;
+    double height = 0;
+    for (std::size_t j = 0; j < d_sums.size(); ++j) height += d_weights[j] * d_sums[j].real();
+    const auto searched = [&](double delay) {
+        return delay >= d_settings->searched[0] && delay <= d_settings->searched[1];
+    };
+    // A peak beyond the search gives way to one within, unless it rules that one out.
+    const auto handicap = [&](double delay) { return searched(delay) ? 0 : ruled_out * ruled_out; };
+    double least = handicap(d_delay);
+    bool better = false;
+    for (const auto& peak : d_correlation.peaks(d_sums, d_weights, d_cross, least_rival * height)) {
+        const double share = peak.height / height, delay = d_delay + peak.delay;
+        // The fitted peak itself, unless the fit is stuck between two.
+        if (std::abs(peak.delay) * d_fit.spread < 1 && share < 1 / least_far_rival) continue;
+        if (!searched(delay) && share < least_far_rival) continue;
+        const double misfit = 2 * (1 - share) / (d_fit.phase.error * d_fit.phase.error);
+        if (misfit + handicap(delay) < least) {
+            least = misfit + handicap(delay);
+            d_best = peak;
+            better = true;
+        }
+        if (misfit > ruled_out * ruled_out) continue;
+        const double errors = std::sqrt(std::max(misfit, 1.0));
+        d_fit.rivals = {std::max(d_fit.rivals.delay, std::abs(peak.delay) / errors),
+                        std::max(d_fit.rivals.phase, std::abs(peak.phase) / errors)};
+    }
+    return better;
 }
 
 /// A tone has no delay but its phase.
@@ -184,8 +273,8 @@ void PairFit::take_cells(std::size_t cell) {
     }
 }
 
-/// A band's best weight is its mean over its variance across the phase. The products along the
-/// phase choose the bands, and are independent of those across it, which move the fit.
+/// A band's best weight is its mean over its variance across the phase. The size of that mean
+/// counts whatever its phase, or a band that the line has missed so far would never draw it.
 void PairFit::weigh(const std::vector<Stretch>& bands) {
     double all_across = 0, all_power = 0;
     for (const Stretch cells : bands) {
@@ -197,11 +286,12 @@ void PairFit::weigh(const std::vector<Stretch>& bands) {
     std::fill(d_weights.begin(), d_weights.end(), 0);
     const auto cell = static_cast<double>(d_cross.cell());
     for (const Stretch cells : bands) {
-        double along = 0, power = 0;
+        std::complex<double> sum;
+        double power = 0;
         d_scatters.clear();
         for (std::size_t j = cells.first; j < cells.stop; ++j) {
             if (d_cross.power(j) == 0) continue;
-            along += d_sums[j].real();
+            sum += d_sums[j];
             power += d_cross.power(j);
             d_scatters.push_back(d_cross.quadrature(j) / d_cross.power(j));
         }
@@ -213,7 +303,7 @@ void PairFit::weigh(const std::vector<Stretch>& bands) {
             std::max({typical(d_scatters, cell), doubt * all_across / all_power, finest_scatter});
         // A cell that is noisier than chance allows, as at the edge of a strong signal, weighs
         // less.
-        const double chance = 1.5 + 8 / cell, weight = std::max(along, 0.0) / (power * usual);
+        const double chance = 1.5 + 8 / cell, weight = std::sqrt(std::norm(sum)) / (power * usual);
         for (std::size_t j = cells.first; j < cells.stop; ++j) {
             if (d_cross.power(j) == 0) continue;
             const double limit = usual * chance * d_cross.power(j);
@@ -263,15 +353,7 @@ void PairFit::climb(double near_enough) {
         const double move = width > 1e-6 ? std::clamp(-line.slope, -0.5 / width, 0.5 / width) : 0;
         const double phase = std::arg(line.sum) + move * line.centre;
         if (std::abs(move) * width + std::abs(phase) < near_enough) return;
-        // Two cells at a time, as each turn must wait for the one before. Their number is even.
-        const auto step = std::polar(1.0, move * d_cross.angle_step()), stride = step * step;
-        auto even = std::polar(1.0, move * d_cross.angle(0) - phase), odd = even * step;
-        for (std::size_t j = 0; j < d_sums.size(); j += 2, even *= stride, odd *= stride) {
-            d_sums[j] *= even;
-            d_sums[j + 1] *= odd;
-        }
-        d_delay += move;
-        d_phase += phase;
+        turn(move, phase);
         // What is left is of the order of this move cubed.
         if (std::abs(move) * width < 0.1) break;
     }

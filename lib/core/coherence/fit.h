@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "core/coherence/correlation.h"
 #include "core/coherence/finding.h"
 #include "core/coherence/support.h"
 
@@ -15,6 +16,12 @@ struct Fit {
     double centre = 0;   ///< of the shared signal, in radians per sample
     double spread = 0;   ///< its RMS width
     std::vector<Band> bands;
+    /// Errors of the delay, and of the phase at 0 Hz, that cover the other peaks of the correlation
+    /// which the data do not rule out. They are 0 if there are none.
+    struct Rivals {
+        double delay = 0;
+        double phase = 0;
+    } rivals;
 };
 
 /// Samples that are blanked in both channels at one lag add a white term to the cross-spectrum,
@@ -32,6 +39,8 @@ struct FitSettings {
     bool frequency = false;
     /// Whether both channels' levels change, which may make neighbouring bins err alike.
     bool unsteady = false;
+    /// The least and the greatest delay of the search.
+    std::array<double, 2> searched{};
 };
 
 /// Fits delay, phase and frequency by maximum likelihood, with each band weighted by its coherence.
@@ -48,6 +57,10 @@ private:
     void take_cells(std::size_t cell);
     void weigh(const std::vector<Stretch>& bands);
     void list_bands(const std::vector<Stretch>& bands);
+    void turn(double delay, double phase);
+    void leave_sidelobe(std::size_t cell);
+    bool weigh_rivals();
+    void settle(std::size_t cell, Stretch first);
     void climb(double near_enough);
     void measure_errors();
     void follow_over_time(bool uneven);
@@ -64,8 +77,10 @@ private:
     double d_taken_phase = 0;
     CrossSpectrum d_cross;
     std::vector<std::complex<double>> d_sums;
-    std::vector<double> d_weights, d_scatters;
+    std::vector<double> d_weights, d_search_weights, d_scatters;
     std::vector<float> d_levels, d_bin_weights;
+    Correlation d_correlation;
+    Correlation::Peak d_best;
     Support d_support;
     std::vector<Stretch> d_bands;
     TimeProducts d_time;

@@ -2,6 +2,7 @@
 #include "core/coherence/pairs.h"
 
 #include "core/coherence/bursts.h"
+#include "core/coherence/ripple.h"
 
 namespace renyi::coherence {
 namespace {
@@ -65,12 +66,13 @@ void Pairs::take_spectrum(std::size_t channel) {
 void Pairs::take_part(Spectrum& out, std::size_t channel, std::size_t first, const Grid& grid,
                       double frequency) {
     const double step = -2 * M_PI * frequency, middle = static_cast<double>(d_grid.samples - 1) / 2;
-    out.take(d_scores[channel].data() + first, grid, d_options.exclude, d_channels->robust(),
+    out.take(d_scores[channel].data() + first, grid, d_exclude, d_channels->robust(),
              Turn{-step * middle, step}.from(first));
 }
 
 void Pairs::take(Channels& channels) {
     d_channels = &channels;
+    d_exclude = d_options.exclude;
     d_grid = Grid(channels.samples(), d_reach);
     for (std::size_t c = 0; c < channels.count(); ++c) {
         d_scores[c].take(channels, c);
@@ -88,6 +90,10 @@ void Pairs::take(Channels& channels) {
         }
         if (!d_steps[c].empty()) take_spectrum(c);
     }
+    if (d_real || !channels.robust()) return;
+    const auto ripples = gain_ripples(channels, d_spectra, d_steps);
+    d_exclude.insert(d_exclude.end(), ripples.begin(), ripples.end());
+    for (std::size_t c = 0; !ripples.empty() && c < channels.count(); ++c) take_spectrum(c);
 }
 
 void Pairs::decorrelate(const std::vector<std::size_t>& group) {
@@ -153,6 +159,7 @@ Pairs& Pairs::zoom_on(std::size_t a, std::size_t b, const Burst& burst) {
             samples[i] = {from[c].re[i], from[c].im[i]};
         d_zoom->channels.replace(c, samples.data(), samples.size());
     }
+    d_zoom->pairs.d_options.exclude = d_exclude;
     d_zoom->pairs.take(d_zoom->channels);
     return d_zoom->pairs;
 }
@@ -233,6 +240,8 @@ void Pairs::fit_overlap(std::size_t a, std::size_t b, Lead lead, double frequenc
                          d_real,
                          d_offsets.has_value(),
                          !first.steady() && !second.steady()};
+    const auto reach = static_cast<double>(d_reach + 1);
+    settings.searched = {-reach - static_cast<double>(shift), reach - static_cast<double>(shift)};
     if (first.impulse_share() > 0 && second.impulse_share() > 0) {
         // Impulses may be delayed with the signal, or reach both channels at once.
         settings.holes[0] = shared_holes(x, y, 0);

@@ -49,6 +49,7 @@ private:
                            std::size_t reach) const;
 
     CoherenceOptions d_options;
+    std::vector<Band> d_exclude;  ///< the options', and those of this window's gain ripples
     bool d_real;
     std::size_t d_reach;
     Grid d_grid;

@@ -107,6 +107,25 @@ Lead test_tone(const Spectrum& a, const Spectrum& b, std::size_t top) {
     return lead;
 }
 
+/// How many neighbouring bins count as one, where both channels' power in them comes at one time.
+/// A steady signal that is shared gives about 2.
+double bunching(const Spectrum& a, const Spectrum& b, Stretch bins) {
+    const Grid& grid = a.grid();
+    double total = 0, powers = 0;
+    for (std::size_t s = 0; s < grid.segments; ++s) {
+        for (std::size_t apart = 0; apart < bins.size(); ++apart) {
+            std::complex<double> x, y;
+            for (std::size_t k = bins.first; k + apart < bins.stop; ++k) {
+                const std::size_t low = grid.place(k), high = grid.place(k + apart);
+                x += a.raw(s)[high] * std::conj(a.raw(s)[low]);
+                y += b.raw(s)[high] * std::conj(b.raw(s)[low]);
+            }
+            (apart == 0 ? powers : total) += (x * std::conj(y)).real();
+        }
+    }
+    return 1 + 2 * total / powers;
+}
+
 /// N independent Gaussian values have an MSC above r with the chance (1 - r)^(N - 1).
 Lead test_peak(const Spectrum& a, const Spectrum& b, Stretch bins, std::size_t top,
                std::size_t reach) {
@@ -140,15 +159,17 @@ Lead test_peak(const Spectrum& a, const Spectrum& b, Stretch bins, std::size_t t
         lead.delay = delay;
     }
     const auto values = static_cast<double>(bins.size() * grid.segments);
-    const double independent = std::min(power_a * power_b / both, values) / grid.padding();
     const double closeness = -std::log(std::max(1 - msc, 1e-12));
-    lead.evidence =
-        std::max((independent - 1) * closeness, 2 * closeness - std::log(narrowest_hump)) -
-        std::log(static_cast<double>(2 * most + 1));
+    const auto evidence_if = [&](double alike) {
+        const double independent = std::min(power_a * power_b / both, values) / alike;
+        return std::max((independent - 1) * closeness, 2 * closeness - std::log(narrowest_hump)) -
+               std::log(static_cast<double>(2 * most + 1));
+    };
+    lead.evidence = evidence_if(std::max(grid.padding(), bunching(a, b, bins) / 2));
     if (msc < 0.5) return lead;
     const Lead tone = test_tone(a, b, top);
     // A tone is the better account of a peak that it fits at all well.
-    if (tone.evidence < lead.evidence / 2) return lead;
+    if (tone.evidence < evidence_if(grid.padding()) / 2) return lead;
     const double evidence = std::max(lead.evidence, tone.evidence);
     lead = tone;
     lead.evidence = evidence;

@@ -18,6 +18,10 @@ def named_inputs(x: ArrayLike, y: ArrayLike | None) -> dict[str, ArrayLike]:
     return {"x": x} if y is None else {"x": x, "y": y}
 
 
+# Single precision keeps five digits of a signal under an offset of this many times its size.
+_HUGE_OFFSET = 100
+
+
 def _without_offset(x: NDArray) -> NDArray:
     """`x` less a typical sample of each row, so that a large DC costs single precision nothing."""
     if x.dtype.itemsize <= {"c": 8, "f": 4}.get(x.dtype.kind, 2):
@@ -28,7 +32,10 @@ def _without_offset(x: NDArray) -> NDArray:
         offset = np.sort(probes.real)[..., middle].astype(np.result_type(x, np.float64))
         if x.dtype.kind == "c":
             offset.imag = np.sort(probes.imag)[..., middle]
-        return x - offset
+        spread = np.sort(abs(probes - offset))[..., middle]
+        # A lesser one stays, since zero fill and changes of gain are told by it.
+        huge = abs(offset) > _HUGE_OFFSET * spread
+        return x - offset * huge if huge.any() else x
 
 
 def _single(rows: NDArray) -> tuple[NDArray, NDArray]:

@@ -46,7 +46,8 @@ class CoherenceResult:
     detected: Any
     """Whether `pvalue <= pfa` and `msc >= min_msc`."""
     status: Any
-    """ "ok"; "too_short" if there are too few independent samples to rule a signal out; or
+    """ "ok"; "too_short" if there are too few independent samples to rule a signal out;
+    "silent" if so many channels are constant that no pair is left to test; or
     "invalid" for a row with a non-finite sample, whose figures are NaN."""
     fractional_delay: NDArray
     """Per channel, the whole delay in samples with its fraction; 0 unless the data support one."""

@@ -97,7 +97,11 @@ class CoherencePool:
             disagreeing[c] = int(np.sum(~agree & (delays[0] != 0) & (delay[0] != 0)))
             known = np.isfinite(offsets[1])
             offset = _mean(*offsets[:, known]) if known.any() else _UNKNOWN
-            pooled = delay, _mean_phase(*phases[:, agree]), offset
+            phase, phase_error = _mean_phase(*phases[:, agree])
+            if delay[0]:  # The phase shares the bias of its delay.
+                bias = np.mean(delays[0] == 0) * np.median(phases[1, agree])
+                phase_error = math.hypot(phase_error, bias)
+            pooled = delay, (phase, phase_error), offset
             for (name, std), (value, error) in zip(_PAIRS.items(), pooled, strict=True):
                 figures[name][c], figures[std][c] = value, error
         return figures | {

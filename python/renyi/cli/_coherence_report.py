@@ -131,6 +131,8 @@ def _notes(summary: dict[str, Any], args: argparse.Namespace) -> Iterator[str]:
             yield f"channel {c} has another delay in {count} windows, which are left out: see --csv"
     if summary["statuses"]["too_short"]:
         yield "a window that is too_short holds too few independent samples: raise --window"
+    if summary["statuses"]["silent"]:
+        yield "a silent window has fewer than two channels whose samples vary"
     if summary["statuses"]["invalid"]:
         yield "an invalid window holds a sample that is NaN or infinite"
 
