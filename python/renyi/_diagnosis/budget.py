@@ -131,7 +131,10 @@ def budget_of(
 def _dc_in(x: Symbols, sent: Sent) -> Symbols:
     """The fit of an equaliser's output knows the shape of the carrier's leak, but not its size."""
     weights = sent.known.astype(np.float32) / np.float32(sent.known.sum())
-    dc, leak = x @ weights, sent.leak - sent.leak @ weights
+    dc: Symbols = np.dot(x, weights)
+    if not sent.leak.any():
+        return dc
+    leak = sent.leak - sent.leak @ weights
     size = np.vdot(leak * weights, x - dc) / (power(leak) @ weights + np.float32(1e-12))
     return dc + leak * np.complex64(size)
 
@@ -179,15 +182,13 @@ class _Window:
         if self._tones.shows:
             error -= tones * used
             error -= echoes.improve(error) * used
-        signal = x - error - tones
         modulation, ripple, _ = lines_in(error * wanted.conj(), used)
         if modulation.shows:
             error -= ripple * wanted * used
             error -= echoes.improve(error) * used
-            signal = x - error - tones
         if self._tones.shows or modulation.shows:
             lines = power(spectrum_of(error, len(lines)))
-        self._remainder = remainder_of(error, signal, used, lines)
+        self._remainder = remainder_of(error, x - error - tones, used, lines)
 
         # The warp has a linear part, so the main path is only now known.
         self._main = echoes.main()
@@ -209,8 +210,9 @@ class _Window:
             float(power(x * np.complex64(1 / self._main) - wanted) @ weights), _LEAST_NOISE
         )
         back *= np.complex64(1 / self._main)
+        lost = np.flatnonzero(self._lost)
         self._received, self._scatter = x * back, error * back
-        self._alone = (x - paths.output - tones)[self._lost] * back[self._lost]
+        self._alone = (x[lost] - paths.output[lost] - tones[lost]) * back[lost]
         self.wander = 0.0
         if (wander := self.path.wander) is not None:  # It and what it left are not independent.
             left = (self._scatter * symbols.conj()).imag + ripple.imag
@@ -287,10 +289,11 @@ class _Window:
         alone, errors = self._alone[steady[self._lost]], self._scatter[struck]
         noise = max(self.rest, self.error - self._isi - self._tones.power * self._unit)
         # The points are those of the fit's own carrier.
-        turn = self.path.carrier * self._sent.gain.conj() / self._sizes
+        places = np.r_[np.flatnonzero(lost), struck]
+        turn = self.path.carrier[places] * self._sent.gain[places].conj() / self._sizes[places]
+        hit = np.r_[alone, self._symbols[struck] + errors] * turn
         if (given := self._sent.given) is not None:
-            return impulses_in(np.r_[alone * turn[lost] - given[lost], errors], None, count, noise)
-        hit = np.r_[alone * turn[lost], (self._symbols[struck] + errors) * turn[struck]]
+            return impulses_in(hit - given[places], None, count, noise)
         return impulses_in(hit, alphabet, count, noise)
 
     def has_far_echoes(self) -> bool:

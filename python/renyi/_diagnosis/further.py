@@ -27,7 +27,7 @@ def further_paths(
     error: Symbols, echoes: Echoes, source: Symbols, used: NDArray[np.bool_]
 ) -> Further:
     """`error` is what the last step of `echoes` left. The far taps join them."""
-    before = float(np.vdot(error, error).real)
+    before, count = float(np.vdot(error, error).real), int(np.count_nonzero(used))
     reach = int(_FURTHEST * len(source))
     likeness = power(np.r_[echoes.products[-reach:], echoes.products[: reach + 1]])
     likeness[reach - echoes.span : reach + echoes.span + 1] = 0
@@ -39,11 +39,11 @@ def further_paths(
     free = len(echoes.far)
 
     # A symbol clock that slides shows first in the two nearest taps.
-    sliding = source * np.linspace(-1, 1, len(source), dtype=np.float32)
+    sliding = source * (np.arange(len(source), dtype=np.float32) / np.float32(len(source)) - 0.5)
     slope = np.vdot(sliding[2:] - sliding[:-2], error[1:-1])
-    by_chance = 2 * np.vdot(sliding, sliding).real * before / used.sum()
+    by_chance = 2 * np.vdot(sliding, sliding).real * before / count
     if abs(slope) ** 2 > least_line(len(source)) * by_chance:
         drift = Echoes(sliding, echoes.span)
         error = error - drift.improve(error) * used
         free += len(drift.taps)
-    return Further(error, (before - float(np.vdot(error, error).real)) / int(used.sum()), free)
+    return Further(error, (before - float(np.vdot(error, error).real)) / count, free)

@@ -51,7 +51,7 @@ class Lines(NamedTuple):
 
 def lines_in(error: Symbols, used: NDArray[np.bool_]) -> Lines:
     """Of an error that is 0 where it is not `used`."""
-    count, waves = int(used.sum()), np.zeros_like(error)
+    count, waves = int(np.count_nonzero(used)), np.zeros_like(error)
     found: list[tuple[float, float]] = []
     while True:
         frequency, lines = line_in(error)
