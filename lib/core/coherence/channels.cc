@@ -156,6 +156,8 @@ bool Channels::load(const float* const* inputs, std::size_t n) {
         const Plane x = d_planes[c];
         const auto mean = simd::split_samples(inputs[c], n, d_real, mode.value_or(0), gain, x);
         d_levels[c].unit = 1.0 / gain;
+        const bool may_hold_zeros =
+            d_finds_gaps && !d_real && (mode || simd::count_zeros(x, n) > 0);
         d_levels[c].dc = mode.value_or(0);
         if (d_finds_gaps) find_gaps(inputs[c], n, d_real, shortest_gap, d_levels[c].gaps);
         if (!d_levels[c].gaps.empty()) {
@@ -165,8 +167,7 @@ bool Channels::load(const float* const* inputs, std::size_t n) {
         } else {
             simd::taper_samples(x, n, mean, 1, nullptr, 0, x);
         }
-        if (d_finds_gaps && !d_real && std::norm(dc(c)) > harmless_dc &&
-            zero_filled(inputs[c], n)) {
+        if (may_hold_zeros && std::norm(dc(c)) > harmless_dc && zero_filled(inputs[c], n)) {
             find_gaps(inputs[c], n, false, 1, d_levels[c].gaps);
             centre_pieces(c, {});
         }

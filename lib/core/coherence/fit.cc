@@ -191,8 +191,8 @@ bool PairFit::weigh_rivals() {
     bool better = false;
     for (const auto& peak : d_correlation.peaks(d_sums, d_weights, d_cross, least_rival * height)) {
         const double share = peak.height / height, delay = d_delay + peak.delay;
-        // The fitted peak itself, unless the fit is stuck between two.
-        if (std::abs(peak.delay) * d_fit.spread < 1 && share < 1 / least_far_rival) continue;
+        // The fitted peak is no rival. A fit without a spread may be stuck between two.
+        if (d_fit.spread > 0 ? std::abs(peak.delay) * d_fit.spread < 1 : share < 1.001) continue;
         if (!searched(delay) && share < least_far_rival) continue;
         const double misfit = 2 * (1 - share) / (d_fit.phase.error * d_fit.phase.error);
         if (misfit + handicap(delay) < least) {

@@ -51,6 +51,10 @@ void vote(const Spectrum& spectrum, std::complex<double> dc, bool stepped,
 
 std::vector<Band> gain_ripples(const Channels& channels, const std::vector<Spectrum>& spectra,
                                const std::vector<std::vector<std::size_t>>& dc_steps) {
+    bool plain = true;
+    for (std::size_t c = 0; c < spectra.size(); ++c)
+        plain &= spectra[c].flat() && dc_steps[c].empty();
+    if (plain) return {};
     std::vector<std::size_t> suspects;
     for (std::size_t c = 0; c < spectra.size(); ++c) {
         if (std::norm(channels.dc(c)) > harmless_dc) suspects.push_back(c);
