@@ -58,6 +58,12 @@ def test_a_start_just_beyond_a_short_search_is_not_mistaken_for_its_alias(comman
     assert command(x, "--json")["delay"] == [0, 9000]
 
 
+def test_a_start_beyond_the_second_search_is_found(command, rng):
+    source = gaussian(rng, (370_000,))
+    x = np.array([source[70_000:], source[:-70_000]]) + gaussian(rng, (2, 300_000))
+    assert command(x, "--json")["start"] == [0, 70_000]
+
+
 def test_it_says_what_to_try_where_it_finds_nothing(command, rng):
     out = command(receiver(rng)[:2], "--max-start", 1000)
     assert "over 1000 samples apart" in out
