@@ -97,3 +97,13 @@ def test_the_survey_takes_steady_keying_near_0_hz_for_no_noise(snr_db):
     x = received(rng, np.repeat(rng.choice([0, np.sqrt(2)], 9000), 8), snr_db, 8, 0.1)
     (found,) = renyi.survey(x, 8, read=False)
     assert found.cn0_dbhz == pytest.approx(snr_db, abs=0.7)
+
+
+@pytest.mark.parametrize("phase", [1, 2])
+def test_fsk_whose_echo_weakens_one_tone_is_not_on_off(phase):
+    rng = np.random.default_rng(phase)
+    x = fsk(rng, 6000, 8, 1)
+    x = x + 0.316 * np.exp(1j * phase) * np.roll(x, 3 + phase)
+    assert not renyi.waveform_snr(
+        received(rng, x / x.std(), 22, 8, 0.2), "ook", 8, symbol_rate=1
+    ).ok

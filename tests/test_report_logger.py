@@ -103,3 +103,12 @@ def test_a_file_of_another_kind_is_refused_and_kept(tmp_path):
         renyi.report_logger(tmp_path)
     with pytest.raises(FileNotFoundError):
         renyi.report_logger(tmp_path / "absent" / "log.csv")
+
+
+def test_csv_has_no_snr_where_there_is_no_signal(tmp_path):
+    log(
+        tmp_path / "a.csv",
+        {"status": "no_signal", "snr_db": -10.0},
+        {"status": "ok", "snr_db": 7.5},
+    )
+    assert [row["snr_db"] for row in rows_of(tmp_path / "a.csv")] == ["", "7.5"]

@@ -14,6 +14,8 @@ from typing import Any, TextIO
 
 import numpy as np
 
+from renyi._snr.fields import KINDS, Status
+
 from ._python_block import PythonBlock
 from ._reports import REPORT, fields_of
 
@@ -77,7 +79,8 @@ class report_logger(PythonBlock):
 
     def _write(self, row: dict[str, Any]) -> None:
         if self._is_csv:
-            row = {_cell(name): _cell(value) for name, value in _flat(row).items()}
+            row = _flat(_without_noise_readings(row))
+            row = {_cell(name): _cell(value) for name, value in row.items()}
         if self._file is None:
             if self._is_csv and row.keys() - self._names:
                 self._names = list(dict.fromkeys([*self._names, *row]))
@@ -96,6 +99,13 @@ class report_logger(PythonBlock):
         else:
             file.write(json.dumps(row) + "\n")
         file.flush()
+
+
+def _without_noise_readings(row: dict[str, Any]) -> dict[str, Any]:
+    """The row, with None for the SNR's numbers wherever it has no signal."""
+    idle = np.array(row.get("status"), object) == Status.NO_SIGNAL.value
+    numbers = (name for name, kind in KINDS.items() if kind in ("level", "power") and name in row)
+    return row | {name: np.where(idle, None, row[name]).tolist() for name in numbers}
 
 
 def _prepare(path: Path, format: str) -> None:

@@ -12,7 +12,7 @@ from .levels import OPEN_SNR, Levels
 
 _MOST_ALIKE = 0.15
 """Neighbours that correlate by more than this are parts of one symbol."""
-_LEAST_KEYED = 0.35
+_LEAST_KEYED = 0.8
 """Between pulses the power falls by this share of theirs. In FSK it moves to another tone."""
 _COHERENT = 0.5
 """The mean turn between two pulses of one carrier is longer than this from 0 dB up."""
@@ -42,8 +42,10 @@ def keyed_power(
     powers -= 2 * (means * means[~on].mean().conjugate()).real  # About the receiver's DC.
     drop = float(powers[on].mean() - powers[~on].mean())
     error = 3 * float(powers[~on].std()) / math.sqrt(on.mean() * np.count_nonzero(~on))
-    keyed = drop > max(_LEAST_KEYED * levels.amplitude**2, error)
-    return (drop - error) * float(on[levels.used[:-1]].sum() / levels.used.sum()) if keyed else 0
+    share = float(on[levels.used[:-1]].sum() / levels.used.sum())
+    pulses = levels.share * (levels.amplitude**2 - levels.leak)
+    keyed = drop > error and (drop + error) * share > _LEAST_KEYED * pulses
+    return (drop - error) * share if keyed else 0
 
 
 def _is_carrier(symbols: NDArray, on: NDArray, rough: bool) -> bool:
