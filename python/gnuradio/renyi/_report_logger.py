@@ -105,7 +105,7 @@ def _without_noise_readings(row: dict[str, Any]) -> dict[str, Any]:
     """The row, with None for the SNR's numbers wherever it has no signal."""
     idle = np.array(row.get("status"), object) == Status.NO_SIGNAL.value
     numbers = (name for name, kind in KINDS.items() if kind in ("level", "power") and name in row)
-    return row | {name: np.where(idle, None, row[name]).tolist() for name in numbers}
+    return row | {name: np.where(idle, np.array(None), row[name]).tolist() for name in numbers}
 
 
 def _prepare(path: Path, format: str) -> None:
