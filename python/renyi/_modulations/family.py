@@ -44,9 +44,9 @@ def unread_windows(edges: list[int], status: Status, cause: Words) -> list[Windo
     return [Window(start, stop - start, result, NO_SYMBOLS) for start, stop in pairwise(edges)]
 
 
-def unreadable(samples: NDArray, tuning: Tuning) -> Words | None:
-    """Why no receiver can read these samples, which include their guards."""
-    if len(samples) - 2 * tuning.guard < SHORTEST * tuning.ratio:
+def unreadable(samples: NDArray, tuning: Tuning, shortest: int = SHORTEST) -> Words | None:
+    """Why these samples and their guards cannot be read, where that takes `shortest` symbols."""
+    if len(samples) - 2 * tuning.guard < shortest * tuning.ratio:
         return FrontCause.TOO_SHORT
     return None if np.isfinite(samples.view(np.float32)).all() else Cause.NOT_FINITE
 

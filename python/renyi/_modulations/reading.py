@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._fft import power
 from .._signals.spectrogram import Band, Box, baseband
 from .._signals.stream import Chunk
+from .._signals.structure import kurtosis
 from .._snr.fields import Status
 from .._snr.result import changed
 from .choice import Choice, Merit, is_found, merit_of, offers
@@ -202,11 +202,10 @@ def is_level(chunk: Chunk, band: Band) -> bool:
     # The filter is wider than the band, lest it turn frequency into amplitude.
     half = min(0.65 * box.width, 0.5)
     unit = samples / np.float32(max(abs(samples.view(np.float32)).max(), 1e-30))
-    powers = power(baseband(unit, box.center - half, box.center + half)[0]).astype(float)
+    narrow, _ = baseband(unit, box.center - half, box.center + half)
     share = 1 / (1 + 2 * half / (band.snr * box.width))  # The signal's share of the power.
-    kurtosis = np.mean(powers**2) / (powers.mean() ** 2 + 1e-300)
     # The signal's own E|x|^4 is 1 if its envelope is constant, and 1.13 or more for shaped PSK.
-    return bool(2 - (2 - kurtosis) / share**2 < 1.1)
+    return bool(2 - (2 - kurtosis(narrow)) / share**2 < 1.1)
 
 
 def timed(window: Window, sample_rate: float) -> Window:

@@ -18,7 +18,7 @@ from ..._snr.fit import SymbolFitter
 from ..._snr.result import READINGS, Result, SnrResult, changed, with_gain
 from ..._units import DB
 from ..._windows import keep_freed_memory
-from ..family import NO_SYMBOLS, Window, unread_windows
+from ..family import NO_SYMBOLS, Window, unread_windows, unreadable
 from ..result import FrontCause, WaveformResult, bits_db, refused, unread, with_impairment, worth_db
 from ..tuning import CLOCK_ERROR, SHORTEST, Tuning
 from .antipodal import steadied
@@ -111,10 +111,8 @@ class LinearReceiver:
         def failed(status: Status, cause: Words) -> list[Window]:
             return unread_windows([offset + edge for edge in edges], status, cause)
 
-        if edges[-1] - edges[0] < SHORTEST * tuning.ratio:
-            return failed(Status.INVALID, FrontCause.TOO_SHORT)
-        if not np.isfinite(samples.view(np.float32)).all():
-            return failed(Status.INVALID, Cause.NOT_FINITE)
+        if cause := unreadable(samples, tuning):
+            return failed(Status.INVALID, cause)
         spectrum = Spectrum(samples, tuning.ratio)
         unbroken = offset + edges[0] == self._reached
         drift = (self._doppler_rate() or self._sweep) if unbroken else 0.0

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from ..._equaliser import Equaliser, Stream, filtered
 from ..._fft import fast_length, phasor, power, samples_of
 from ..._signals.spectrogram import Box
-from ..._snr.fields import Cause, Impairment, Status
+from ..._snr.fields import Impairment, Status
 from ..._snr.result import changed
 from ..._units import DB
 from ..clock import clock_of, rates_in
-from ..family import Guess, Window, unread_windows
+from ..family import Guess, Window, unread_windows, unreadable
 from ..linear.pulses import TRAINING, streams_of
 from ..linear.rates import main_lobe
 from ..linear.spectrum import REACH, Spectrum, root_raised_cosine
@@ -120,10 +120,8 @@ class OnOffReceiver:
         tuning = self.tuning
         edges = tuning.edges(len(samples))
         placed = [offset + edge for edge in edges]
-        if edges[-1] - edges[0] < BRIEFEST * tuning.ratio:
-            return unread_windows(placed, Status.INVALID, FrontCause.TOO_SHORT)
-        if not np.isfinite(samples.view(np.float32)).all():
-            return unread_windows(placed, Status.INVALID, Cause.NOT_FINITE)
+        if cause := unreadable(samples, tuning, BRIEFEST):
+            return unread_windows(placed, Status.INVALID, cause)
         spectrum = Spectrum(samples, tuning.ratio)
         lock = _lock_on(spectrum, self._center(spectrum, band))
         found = lock and _symbols(spectrum, lock)
